@@ -1,0 +1,1 @@
+//! Facts about a module that several consumers need: loops, post-dominators, uniformity.

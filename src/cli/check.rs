@@ -1,0 +1,13 @@
+//! `check`.
+
+use std::io::Write;
+
+use super::Outcome;
+use crate::error::error;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: &Args, _out: &mut dyn Write) -> Outcome {
+    Err(error!("check is not supported").into())
+}

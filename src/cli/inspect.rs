@@ -1,0 +1,13 @@
+//! `inspect`.
+
+use std::io::Write;
+
+use super::Outcome;
+use crate::error::error;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: &Args, _out: &mut dyn Write) -> Outcome {
+    Err(error!("inspect is not supported").into())
+}

@@ -1,0 +1,5 @@
+//! What several lifters spell out in the same way.
+
+pub mod arithmetic;
+pub mod interface;
+pub mod memory;

@@ -1,0 +1,1 @@
+//! What DXBC and DXIL share: the container, signatures and the meaning of their operations.

@@ -1,0 +1,44 @@
+//! The front ends: bytes to a listing, and a listing to IR.
+
+pub mod common;
+pub mod compiled;
+pub mod d3d;
+pub mod dxbc;
+pub mod dxil;
+mod format;
+mod listing;
+pub mod maxwell;
+pub mod spirv;
+pub mod tgsi;
+
+use std::path::Path;
+
+pub use format::Format;
+pub use listing::{Listing, Shader, SourceLine};
+
+use crate::error::{Result, ensure};
+use crate::pipeline::Options;
+
+/// The largest file that is read.
+pub const MAX_FILE_BYTES: usize = 256 << 20;
+
+/// Decodes a shader of any format. `path` is where the bytes came from, if anywhere: it gives
+/// headerless code its format and stage, and source text its includes.
+///
+/// It fails only if there is nothing to list; see [`Shader::fault`].
+pub fn decode(bytes: &[u8], path: Option<&Path>, options: &Options) -> Result<Box<dyn Shader>> {
+    ensure!(bytes.len() <= MAX_FILE_BYTES, "larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    let format = match options.format {
+        Some(format) => format,
+        None => Format::detect(bytes, path)?,
+    };
+    let profile = &options.profile;
+    match format {
+        Format::Dxbc => dxbc::decode(bytes, path, profile),
+        Format::Dxil => dxil::decode(bytes, path, profile),
+        Format::Spirv => spirv::decode(bytes, path, profile),
+        Format::Maxwell => maxwell::decode(bytes, path, profile),
+        Format::Tgsi => tgsi::decode(bytes, path, profile),
+        Format::Glsl | Format::Hlsl => compiled::decode(format, bytes, path, options),
+    }
+}

@@ -1,0 +1,151 @@
+//! Descriptors as the source declares them. What the code does with them is the scan's business.
+
+use std::fmt;
+
+use super::{DescriptorId, Origin, Text, Type, Value};
+
+/// The order is that of the descriptor table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    Cbv,
+    Srv,
+    Uav,
+    Sampler,
+    /// An image with its sampler, as OpenGL has them.
+    Combined,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ResourceKind {
+    ConstantBuffer,
+    RawBuffer,
+    StructuredBuffer {
+        stride: u32,
+    },
+    /// A texture, storage image or typed buffer, or a combined one: the handle's type says which.
+    Image,
+    Sampler,
+    AccelerationStructure,
+}
+
+bitflags::bitflags! {
+    /// What a declaration says, whatever the code then does.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Declared: u8 {
+        const COHERENT = 1;
+        const RASTERIZER_ORDERED = 1 << 1;
+        /// A sampler in comparison mode.
+        const COMPARISON = 1 << 2;
+        /// A view of the whole resource or sampler heap (shader model 6.6), which has no register.
+        const HEAP = 1 << 3;
+        /// Accessed where the shader may read it in any format, without declaring one.
+        const ANY_FORMAT = 1 << 4;
+    }
+}
+
+/// How a source format spells a descriptor's place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Naming {
+    /// `b0`, `t3.space1`, `u0`, `s0`, `heap`.
+    #[default]
+    Direct3D,
+    /// `ubo0`, `ssbo0`, `tex0`, `img0`.
+    OpenGl,
+    /// `SET.BINDING`, held in `space` and `register`.
+    Vulkan,
+}
+
+/// A named range of a constant buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BufferMember {
+    pub name: Text,
+    pub offset: u32,
+    pub size: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Descriptor {
+    /// The name in the source; empty if the file has none.
+    pub name: Text,
+    pub class: Class,
+    pub kind: ResourceKind,
+    pub naming: Naming,
+    pub space: u32,
+    pub register: u32,
+    /// `None` for an unbounded array.
+    pub count: Option<u32>,
+    /// The type of its `Handle`; in SPIR-V input, of one element of its variable. An image's
+    /// format is left `Unknown` unless the source declares one.
+    pub ty: Type,
+    /// A constant buffer's size in bytes; 0 if unknown.
+    pub size: u32,
+    pub members: Vec<BufferMember>,
+    pub declared: Declared,
+    pub origin: Origin,
+}
+
+impl Descriptor {
+    /// One unnamed Direct3D descriptor in space 0.
+    pub fn new(class: Class, kind: ResourceKind, register: u32, ty: Type) -> Self {
+        Self {
+            name: Text::default(),
+            class,
+            kind,
+            naming: Naming::Direct3D,
+            space: 0,
+            register,
+            count: Some(1),
+            ty,
+            size: 0,
+            members: Vec::new(),
+            declared: Declared::empty(),
+            origin: Origin::NONE,
+        }
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.count != Some(1)
+    }
+
+    /// Its place as inputs files, profiles and `--bind` spell it, such as `t3.space1`.
+    pub fn slot(&self) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let Self { space, register, .. } = *self;
+            let prefix = match (self.naming, self.class) {
+                (Naming::Vulkan, _) => return write!(f, "{space}.{register}"),
+                (_, Class::Sampler) if self.declared.contains(Declared::HEAP) => {
+                    return f.write_str("sampler_heap");
+                }
+                _ if self.declared.contains(Declared::HEAP) => return f.write_str("heap"),
+                (Naming::Direct3D, Class::Cbv) => "b",
+                (Naming::Direct3D, Class::Srv | Class::Combined) => "t",
+                (Naming::Direct3D, Class::Uav) => "u",
+                (_, Class::Sampler) => "s",
+                (Naming::OpenGl, Class::Cbv) => "ubo",
+                (Naming::OpenGl, _) if self.kind != ResourceKind::Image => "ssbo",
+                (Naming::OpenGl, Class::Uav) => "img",
+                (Naming::OpenGl, _) => "tex",
+            };
+            write!(f, "{prefix}{register}")?;
+            if space == 0 { Ok(()) } else { write!(f, ".space{space}") }
+        })
+    }
+}
+
+/// Ties a variable to the descriptor that it stands for. A buffer that is accessed as several
+/// types has several views, aliased on one binding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View {
+    pub variable: Value,
+    pub descriptor: DescriptorId,
+    pub part: ViewPart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ViewPart {
+    Whole,
+    Counter,
+    /// The image combined with this sampler, or with a dummy one.
+    CombinedWith(Option<DescriptorId>),
+}

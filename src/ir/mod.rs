@@ -1,0 +1,39 @@
+//! The one intermediate representation, in which all formats meet.
+//!
+//! It is SPIR-V's model of a shader (basic blocks with phis, typed values, logical pointers and
+//! decorations) plus registers and descriptor handles, which the passes turn into that model.
+
+mod builder;
+mod cfg;
+mod descriptor;
+pub mod eval;
+mod id;
+mod image;
+mod inst;
+mod lookup;
+mod module;
+mod op;
+mod print;
+mod stage;
+mod types;
+
+pub use builder::Builder;
+pub use cfg::Cfg;
+pub use descriptor::{
+    BufferMember, Class, Declared, Descriptor, Naming, ResourceKind, View, ViewPart,
+};
+pub use id::{Block, DescriptorId, Function, Operand, Origin, Type, Value};
+pub use image::{IMAGE_OPERANDS, ImageAction, ImageArgs, ImageForm, image_operand_range};
+pub use inst::{Fate, Flags, Inst, Reason};
+pub use lookup::Lookup;
+pub use module::{
+    Annotation, Assumption, BlockData, EntryPoint, FunctionData, Header, Merge, Mode, Module, Name,
+    Note, Operands,
+};
+pub use op::{Effect, Encoding, Op, OpInfo, Typing};
+pub use print::Printer;
+pub use stage::Stage;
+pub use types::{ImageType, MAX_TYPE_DEPTH, Scalar, TypeDef, Types};
+
+/// A name. Short ones need no allocation.
+pub type Text = compact_str::CompactString;

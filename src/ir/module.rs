@@ -1,0 +1,394 @@
+//! A shader in the IR: plain, clonable data in vectors keyed by ids.
+
+use std::ops::{Index, IndexMut};
+
+use rspirv::spirv::{
+    AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
+    StorageClass,
+};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::inst::NO_REPLACEMENT;
+use super::{
+    Block, Descriptor, DescriptorId, Flags, Function, Inst, Op, Operand, Origin, Reason, Text,
+    Type, TypeDef, Types, Value, View,
+};
+
+/// A short list of operands that is not an instruction's.
+pub type Operands = SmallVec<[Operand; 3]>;
+
+/// What structured control flow says about a block. `control` is the SPIR-V mask and its arguments.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Merge {
+    #[default]
+    None,
+    Selection {
+        merge: Block,
+        control: u32,
+    },
+    Loop {
+        merge: Block,
+        continue_target: Block,
+        control: SmallVec<[u32; 2]>,
+    },
+}
+
+impl Merge {
+    pub fn selection(merge: Block) -> Self {
+        Self::Selection { merge, control: 0 }
+    }
+
+    pub fn looping(merge: Block, continue_target: Block) -> Self {
+        Self::Loop { merge, continue_target, control: SmallVec::from_slice(&[0]) }
+    }
+
+    pub fn merge_block(&self) -> Option<Block> {
+        match *self {
+            Self::None => None,
+            Self::Selection { merge, .. } | Self::Loop { merge, .. } => Some(merge),
+        }
+    }
+
+    pub fn continue_target(&self) -> Option<Block> {
+        match *self {
+            Self::Loop { continue_target, .. } => Some(continue_target),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct BlockData {
+    pub phis: Vec<Value>,
+    /// The last one, and no other, terminates the block.
+    pub insts: Vec<Value>,
+    /// In a function that is not yet `structured`, only a hint of where the source's lanes meet.
+    pub merge: Merge,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionData {
+    pub result: Type,
+    pub parameters: Vec<Value>,
+    /// Its registers, and its variables of the `Function` class.
+    pub locals: Vec<Value>,
+    /// The entry block, which has no predecessor, comes first. Once `structured`, every block comes
+    /// after its dominators. A function that is only declared has none.
+    pub blocks: Vec<Block>,
+    /// Whether the blocks' merges obey SPIR-V's rules of structured control flow.
+    pub structured: bool,
+    /// SPIR-V's function control mask.
+    pub control: u32,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct Mode {
+    pub mode: ExecutionMode,
+    pub operands: Operands,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct EntryPoint {
+    pub name: Text,
+    pub model: ExecutionModel,
+    pub function: Function,
+    pub modes: Vec<Mode>,
+    /// Variables to declare even if no code uses them. The emitter adds those that are used.
+    pub interface: Vec<Value>,
+    pub origin: Origin,
+}
+
+impl EntryPoint {
+    /// The operands of an execution mode, if it is set.
+    pub fn mode(&self, mode: ExecutionMode) -> Option<&[Operand]> {
+        self.modes.iter().find(|set| set.mode == mode).map(|set| &set.operands[..])
+    }
+}
+
+/// A SPIR-V decoration. It is emitted if its target is. A `member` is one of a struct type.
+#[derive(Clone, Debug)]
+pub struct Annotation {
+    pub target: Operand,
+    pub member: Option<u32>,
+    pub decoration: Decoration,
+    pub operands: Operands,
+    pub origin: Origin,
+}
+
+/// A debug name. Stage inputs and outputs are named by their semantic, where they have one.
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub target: Operand,
+    pub member: Option<u32>,
+    pub text: Text,
+}
+
+/// Why a step added a block or a value, for people to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// A phi that joins the values of this register or variable.
+    JoinsVariable(Value),
+    Because(&'static str),
+}
+
+/// Something that the translation needs and the file does not say.
+#[derive(Clone, Debug)]
+pub struct Assumption {
+    /// What was assumed, and the profile key or option that changes it.
+    pub text: String,
+    pub origin: Origin,
+}
+
+/// What SPIR-V input says of itself, to be kept as it is.
+#[derive(Clone, Debug)]
+pub struct Header {
+    /// As in the second word of a module.
+    pub version: u32,
+    pub addressing: AddressingModel,
+    pub memory: MemoryModel,
+    pub extensions: Vec<Text>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub types: Types,
+    insts: Vec<Inst>,
+    pool: Vec<Operand>,
+    constants: FxHashMap<(Type, Option<u64>), Value>,
+    pub blocks: Vec<BlockData>,
+    pub functions: Vec<FunctionData>,
+    pub entry_points: Vec<EntryPoint>,
+    /// Every variable outside a function.
+    pub variables: Vec<Value>,
+    /// Types and values to emit, in this order, even if nothing uses them. Everything else outside
+    /// a function is emitted when first used.
+    pub kept: Vec<Operand>,
+    pub descriptors: Vec<Descriptor>,
+    pub views: Vec<View>,
+    pub annotations: Vec<Annotation>,
+    pub names: Vec<Name>,
+    pub notes: Vec<(Operand, Note)>,
+    pub assumptions: Vec<Assumption>,
+    /// With a `header`, all of the capabilities. Without, those that the emitter cannot derive
+    /// from operations, types, built-ins, decorations and execution modes.
+    pub capabilities: Vec<Capability>,
+    pub header: Option<Header>,
+}
+
+impl Module {
+    /// Makes room for about `count` more instructions.
+    pub fn reserve(&mut self, count: usize) {
+        self.insts.reserve(count);
+        self.pool.reserve(count * 2);
+    }
+
+    /// One more than the largest value id.
+    #[inline]
+    pub fn value_bound(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// Every value ever made, removed ones included.
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
+        (0..self.insts.len() as u32).map(Value)
+    }
+
+    pub fn function_ids(&self) -> impl ExactSizeIterator<Item = Function> + use<> {
+        (0..self.functions.len() as u32).map(Function)
+    }
+
+    pub fn descriptor_ids(&self) -> impl ExactSizeIterator<Item = DescriptorId> + use<> {
+        (0..self.descriptors.len() as u32).map(DescriptorId)
+    }
+
+    /// The phis and instructions of a function, block by block.
+    pub fn body(&self, function: Function) -> impl Iterator<Item = Value> {
+        let blocks = self[function].blocks.iter().map(|&block| &self[block]);
+        blocks.flat_map(|block| block.phis.iter().chain(&block.insts)).copied()
+    }
+
+    /// A new value that stands in no block yet.
+    #[inline]
+    pub fn add(&mut self, op: Op, ty: Type, operands: &[Operand], origin: Origin) -> Value {
+        let (start, len) = (self.pool.len() as u32, operands.len() as u32);
+        self.pool.extend_from_slice(operands);
+        self.insts.push(Inst { op, flags: Flags::empty(), ty, origin, reason: None, start, len });
+        Value::new(self.insts.len() - 1)
+    }
+
+    /// A new, empty block that belongs to no function yet.
+    pub fn add_block(&mut self, origin: Origin) -> Block {
+        let (phis, insts) = (Vec::new(), Vec::new());
+        self.blocks.push(BlockData { phis, insts, merge: Merge::None, origin });
+        Block::new(self.blocks.len() - 1)
+    }
+
+    #[inline]
+    pub fn operands(&self, value: Value) -> &[Operand] {
+        let Inst { start, len, .. } = self[value];
+        self.pool.get(start as usize..start as usize + len as usize).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn operands_mut(&mut self, value: Value) -> &mut [Operand] {
+        let Inst { start, len, .. } = self[value];
+        self.pool.get_mut(start as usize..start as usize + len as usize).unwrap_or_default()
+    }
+
+    /// The operands that are values.
+    #[inline]
+    pub fn args(&self, value: Value) -> impl DoubleEndedIterator<Item = Value> {
+        self.operands(value).iter().filter_map(|operand| operand.value())
+    }
+
+    /// Operand `index`, which the opcode table says is a value.
+    #[inline]
+    pub fn arg(&self, value: Value, index: usize) -> Value {
+        self.operands(value)[index].value().expect("the opcode table lists a value here")
+    }
+
+    /// Operand `index`, which the opcode table says is a literal.
+    #[inline]
+    pub fn literal(&self, value: Value, index: usize) -> u32 {
+        self.operands(value)[index].literal().expect("the opcode table lists a literal here")
+    }
+
+    /// Each value of a phi with the block that it comes from.
+    pub fn incoming(&self, phi: Value) -> impl Iterator<Item = (Value, Block)> {
+        let pairs = self.operands(phi).chunks_exact(2);
+        pairs.filter_map(|pair| Some((pair[0].value()?, pair[1].block()?)))
+    }
+
+    /// The targets of a block's last instruction, in its order and with its repeats.
+    pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
+        let operands = self[block].insts.last().map_or(&[][..], |&last| self.operands(last));
+        operands.iter().filter_map(|operand| operand.block())
+    }
+
+    /// Changes an instruction and keeps its id, type and origin.
+    #[inline]
+    pub fn rewrite(&mut self, value: Value, op: Op, operands: &[Operand]) {
+        let inst = &mut self.insts[value.index()];
+        if operands.len() > inst.len as usize {
+            inst.start = self.pool.len() as u32;
+            self.pool.extend_from_slice(operands);
+        } else {
+            self.pool[inst.start as usize..][..operands.len()].copy_from_slice(operands);
+        }
+        (inst.op, inst.len) = (op, operands.len() as u32);
+    }
+
+    /// Records that `value` is gone. The caller takes it out of its block and, if there is a
+    /// replacement, calls [`resolve_operands`](Self::resolve_operands) on its users.
+    #[inline]
+    pub fn remove(&mut self, value: Value, replacement: Option<Value>, reason: Reason) {
+        let inst = &mut self[value];
+        (inst.op, inst.reason, inst.len) = (Op::Removed, Some(reason), 0);
+        inst.start = replacement.map_or(NO_REPLACEMENT, |replacement| replacement.0);
+    }
+
+    /// The last of the replacements of `value`.
+    #[inline]
+    pub fn resolve(&self, mut value: Value) -> Value {
+        loop {
+            let inst = &self[value];
+            if inst.op != Op::Removed || inst.start == NO_REPLACEMENT {
+                return value;
+            }
+            value = Value(inst.start);
+        }
+    }
+
+    #[inline]
+    pub fn resolve_operands(&mut self, value: Value) {
+        let Inst { start, len, .. } = self[value];
+        for at in start as usize..start as usize + len as usize {
+            if let Operand::Value(arg) = self.pool[at] {
+                self.pool[at] = Operand::Value(self.resolve(arg));
+            }
+        }
+    }
+
+    /// The constant of a scalar type with these bits. Equal constants are one value.
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        let bits = bits & ty.scalar().map_or(0, |scalar| scalar.mask());
+        let next = Value::new(self.insts.len());
+        let value = *self.constants.entry((ty, Some(bits))).or_insert(next);
+        if value == next {
+            let words = [Operand::Literal(bits as u32), Operand::Literal((bits >> 32) as u32)];
+            let count = if ty.bits() == 64 { 2 } else { 1 };
+            self.add(Op::Constant, ty, &words[..count], Origin::NONE);
+        }
+        value
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        let next = Value::new(self.insts.len());
+        let value = *self.constants.entry((ty, None)).or_insert(next);
+        if value == next {
+            self.add(Op::Undef, ty, &[], Origin::NONE);
+        }
+        value
+    }
+
+    /// The bits of a scalar constant, zero-extended.
+    #[inline]
+    pub fn constant_bits(&self, value: Value) -> Option<u64> {
+        match self[value].op {
+            Op::Constant => {
+                let words = self.operands(value).iter().rev().filter_map(|word| word.literal());
+                Some(words.fold(0, |high, word| high << 32 | u64::from(word)))
+            }
+            Op::ConstantNull if self[value].ty.is_scalar() => Some(0),
+            _ => None,
+        }
+    }
+
+    /// An array type without explicit layout.
+    pub fn array_type(&mut self, element: Type, length: u32) -> Type {
+        let length = Some(self.constant(Type::U32, length.into()));
+        self.types.intern(TypeDef::Array { element, length, stride: 0 })
+    }
+
+    /// The storage class and pointee of a pointer value.
+    pub fn pointer_type(&self, pointer: Value) -> Option<(StorageClass, Type)> {
+        self.types.as_pointer(self[pointer].ty)
+    }
+
+    pub fn require(&mut self, capability: Capability) {
+        if !self.capabilities.contains(&capability) {
+            self.capabilities.push(capability);
+        }
+    }
+}
+
+macro_rules! index_by {
+    ($($id:ty => $field:ident: $data:ty;)*) => {$(
+        impl Index<$id> for Module {
+            type Output = $data;
+
+            #[inline]
+            fn index(&self, id: $id) -> &$data {
+                &self.$field[id.index()]
+            }
+        }
+
+        impl IndexMut<$id> for Module {
+            #[inline]
+            fn index_mut(&mut self, id: $id) -> &mut $data {
+                &mut self.$field[id.index()]
+            }
+        }
+    )*};
+}
+
+index_by! {
+    Value => insts: Inst;
+    Block => blocks: BlockData;
+    Function => functions: FunctionData;
+    DescriptorId => descriptors: Descriptor;
+}

@@ -1,0 +1,3 @@
+//! The passes, one to a file. [`pipeline`](crate::pipeline) has their order.
+
+pub mod structure;

@@ -1,0 +1,135 @@
+//! The one list of steps, and a translation that goes through them one at a time.
+
+use crate::back::Output;
+use crate::error::{Error, Place, Result, bail};
+use crate::front::{Format, Shader};
+use crate::ir::Module;
+use crate::profile::Profile;
+use crate::scan::Scan;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Target {
+    #[default]
+    Spirv,
+    Tgsi,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    pub profile: Profile,
+    pub target: Target,
+    /// The input's format, in place of recognising it.
+    pub format: Option<Format>,
+    /// The one entry point to keep.
+    pub entry: Option<String>,
+    /// Whether the output lists where each instruction came from.
+    pub links: bool,
+    /// Whether the IR is verified after each step. A debug build always does so.
+    pub verify: bool,
+}
+
+/// All that exists after some step.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    /// Empty before `lift`.
+    pub module: Module,
+    /// From `scan` on.
+    pub scan: Option<Scan>,
+    /// From `emit` on.
+    pub output: Option<Output>,
+}
+
+pub struct Step {
+    pub name: &'static str,
+    pub summary: &'static str,
+    applies: fn(Format, Target) -> bool,
+    run: fn(&dyn Shader, &Options, &mut Snapshot) -> Result<()>,
+}
+
+static STEPS: &[Step] = &[
+    Step {
+        name: "decode",
+        summary: "reads the file into a listing",
+        applies: |_, _| true,
+        run: |shader, _, _| shader.fault().cloned().map_or(Ok(()), Err),
+    },
+    Step {
+        name: "lift",
+        summary: "spells out each source instruction in the IR",
+        applies: |_, _| true,
+        run: |shader, options, state| shader.lift(&options.profile, &mut state.module),
+    },
+    Step {
+        name: "scan",
+        summary: "finds what is done with each descriptor, and chooses its type and binding",
+        applies: |_, _| true,
+        run: |_, options, state| {
+            state.scan = Some(Scan::new(&state.module, &options.profile)?);
+            Ok(())
+        },
+    },
+];
+
+/// The steps from a format to a target, in order.
+pub fn steps(format: Format, target: Target) -> impl Iterator<Item = &'static Step> + Clone {
+    STEPS.iter().filter(move |step| (step.applies)(format, target))
+}
+
+/// A shader on its way through the steps.
+#[derive(Clone)]
+pub struct Translation<'a> {
+    shader: &'a dyn Shader,
+    options: &'a Options,
+    /// The index in `STEPS` after the last one run.
+    next: usize,
+    /// After a step that failed, as far as that step got.
+    pub state: Snapshot,
+}
+
+impl<'a> Translation<'a> {
+    pub fn new(shader: &'a dyn Shader, options: &'a Options) -> Self {
+        Self { shader, options, next: 0, state: Snapshot::default() }
+    }
+
+    /// Runs the next step and returns it, or `None` after the last. An error ends the translation.
+    pub fn advance(&mut self) -> Result<Option<&'static Step>> {
+        let (format, target) = (self.shader.format(), self.options.target);
+        let mut rest = STEPS.iter().enumerate().skip(self.next);
+        let Some((index, step)) = rest.find(|(_, step)| (step.applies)(format, target)) else {
+            return Ok(None);
+        };
+        self.next = STEPS.len();
+        (step.run)(self.shader, self.options, &mut self.state)
+            .map_err(|error| self.placed(error))?;
+        self.next = index + 1;
+        Ok(Some(step))
+    }
+
+    /// Runs up to and including the step of this name.
+    pub fn run_through(&mut self, name: &str) -> Result<()> {
+        let steps = steps(self.shader.format(), self.options.target);
+        if steps.clone().all(|step| step.name != name) {
+            let names: Vec<_> = steps.map(|step| step.name).collect();
+            bail!("there is no step {name:?}; this shader has {}", names.join(", "));
+        }
+        while self.advance()?.is_some_and(|step| step.name != name) {}
+        Ok(())
+    }
+
+    /// Runs all remaining steps.
+    pub fn finish(&mut self) -> Result<&mut Output> {
+        while self.advance()?.is_some() {}
+        self.state.output.as_mut().ok_or_else(|| Error::new("an earlier step failed"))
+    }
+
+    fn placed(&self, error: Error) -> Error {
+        match error.origin().row().filter(|&row| row < self.shader.rows()) {
+            Some(row) if self.shader.format().is_text() => {
+                let line = self.shader.source_line(row).map_or(row + 1, |line| line.line as usize);
+                error.at(Place::Line { line, column: 1 })
+            }
+            Some(row) => error.at_byte(self.shader.offset(row)),
+            None => error,
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! What a shader does with its descriptors, and what each must therefore be in Vulkan.
+
+mod layout;
+mod uses;
+
+pub use layout::{Combination, Layout, VulkanType};
+pub use uses::{Access, Pair, Use};
+
+use crate::error::Result;
+use crate::ir::{DescriptorId, Module};
+use crate::profile::Profile;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scan {
+    /// Every access, in the order of the code. Those that simplification later removes count too.
+    pub uses: Vec<Use>,
+    /// Each image with each sampler that it is used with, sorted.
+    pub pairs: Vec<Pair>,
+    /// The descriptors in the table's order: by class, space and register, or by set and binding.
+    pub order: Vec<DescriptorId>,
+    /// The combined image samplers that the profile calls for, sorted.
+    pub combinations: Vec<Combination>,
+    access: Vec<Access>,
+    layouts: Vec<Layout>,
+}
+
+impl Scan {
+    /// Scans a module of any step. It tolerates one whose lifting failed part of the way.
+    pub fn new(module: &Module, profile: &Profile) -> Result<Self> {
+        let mut scan = Self::default();
+        if !module.descriptors.is_empty() {
+            uses::find(module, &mut scan);
+            layout::assign(module, profile, &mut scan)?;
+        }
+        Ok(scan)
+    }
+
+    /// All that is done with a descriptor.
+    pub fn access(&self, id: DescriptorId) -> Access {
+        self.access[id.index()]
+    }
+
+    pub fn layout(&self, id: DescriptorId) -> &Layout {
+        &self.layouts[id.index()]
+    }
+}

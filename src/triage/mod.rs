@@ -1,0 +1,4 @@
+//! Finding faults: comparison, hazards and differences.
+
+pub mod check;
+pub mod diff;
