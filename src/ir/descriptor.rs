@@ -64,6 +64,24 @@ pub struct BufferMember {
     pub size: u32,
 }
 
+/// Entries of a constant buffer that the driver fills in, on top of whatever else it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Table {
+    /// Entry `k` is at byte `offset + k * stride`.
+    pub offset: u32,
+    pub stride: u32,
+    pub count: u32,
+    pub holds: Holds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holds {
+    /// Entry `k` is the 64-bit address of element `k` of this buffer descriptor.
+    Addresses(DescriptorId),
+    /// Entry `k` is the 32-bit number `k`: the handle of the image in register `k` of this class.
+    Handles(Class),
+}
+
 #[derive(Clone, Debug)]
 pub struct Descriptor {
     /// The name in the source; empty if the file has none.
@@ -81,6 +99,7 @@ pub struct Descriptor {
     /// A constant buffer's size in bytes; 0 if unknown.
     pub size: u32,
     pub members: Vec<BufferMember>,
+    pub tables: Vec<Table>,
     pub declared: Declared,
     pub origin: Origin,
 }
@@ -99,6 +118,7 @@ impl Descriptor {
             ty,
             size: 0,
             members: Vec::new(),
+            tables: Vec::new(),
             declared: Declared::empty(),
             origin: Origin::NONE,
         }
