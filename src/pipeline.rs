@@ -1,9 +1,10 @@
 //! The one list of steps, and a translation that goes through them one at a time.
 
-use crate::back::Output;
-use crate::error::{Error, Place, Result, bail};
+use crate::back::{self, Output};
+use crate::error::{Error, Place, Result, bail, error};
 use crate::front::{Format, Shader};
-use crate::ir::Module;
+use crate::ir::{self, Module};
+use crate::passes;
 use crate::profile::Profile;
 use crate::scan::Scan;
 
@@ -57,7 +58,22 @@ static STEPS: &[Step] = &[
         name: "lift",
         summary: "spells out each source instruction in the IR",
         applies: |_, _| true,
-        run: |shader, options, state| shader.lift(&options.profile, &mut state.module),
+        run: |shader, options, state| {
+            shader.lift(&options.profile, &mut state.module)?;
+            options
+                .entry
+                .iter()
+                .try_for_each(|name| passes::entry::keep_only(&mut state.module, name))
+        },
+    },
+    Step {
+        name: "ssa",
+        summary: "replaces registers and variables by values, with phis where paths meet",
+        applies: |_, _| true,
+        run: |_, _, state| {
+            passes::ssa::run(&mut state.module);
+            Ok(())
+        },
     },
     Step {
         name: "scan",
@@ -65,6 +81,48 @@ static STEPS: &[Step] = &[
         applies: |_, _| true,
         run: |_, options, state| {
             state.scan = Some(Scan::new(&state.module, &options.profile)?);
+            Ok(())
+        },
+    },
+    Step {
+        name: "types",
+        summary: "recovers floats from the raw bits of registers",
+        applies: |format, _| matches!(format, Format::Dxbc | Format::Maxwell | Format::Tgsi),
+        run: |_, _, state| {
+            passes::types::run(&mut state.module);
+            Ok(())
+        },
+    },
+    Step {
+        name: "simplify",
+        summary: "folds constants, merges twins and removes what nothing uses",
+        applies: |_, _| true,
+        run: |_, _, state| {
+            passes::simplify::run(&mut state.module);
+            Ok(())
+        },
+    },
+    Step {
+        name: "resources",
+        summary: "gives each descriptor its variable, binding and decorations",
+        applies: |format, _| format != Format::Spirv,
+        run: |_, _, state| {
+            passes::resources::run(&mut state.module, state.scan.get_or_insert_default())
+        },
+    },
+    Step {
+        name: "structure",
+        summary: "gives every branch and loop the merge block that SPIR-V demands",
+        applies: |format, _| matches!(format, Format::Dxil | Format::Maxwell | Format::Hlsl),
+        run: |_, _, state| passes::structure::run(&mut state.module),
+    },
+    Step {
+        name: "emit",
+        summary: "writes SPIR-V",
+        applies: |_, target| target == Target::Spirv,
+        run: |_, options, state| {
+            state.output =
+                Some(back::spirv::emit(&state.module, options.profile.api, options.links)?);
             Ok(())
         },
     },
@@ -82,13 +140,15 @@ pub struct Translation<'a> {
     options: &'a Options,
     /// The index in `STEPS` after the last one run.
     next: usize,
+    verifies: bool,
     /// After a step that failed, as far as that step got.
     pub state: Snapshot,
 }
 
 impl<'a> Translation<'a> {
     pub fn new(shader: &'a dyn Shader, options: &'a Options) -> Self {
-        Self { shader, options, next: 0, state: Snapshot::default() }
+        let verifies = options.verify || cfg!(debug_assertions);
+        Self { shader, options, next: 0, verifies, state: Snapshot::default() }
     }
 
     /// Runs the next step and returns it, or `None` after the last. An error ends the translation.
@@ -101,6 +161,7 @@ impl<'a> Translation<'a> {
         self.next = STEPS.len();
         (step.run)(self.shader, self.options, &mut self.state)
             .map_err(|error| self.placed(error))?;
+        self.verify(step)?;
         self.next = index + 1;
         Ok(Some(step))
     }
@@ -120,6 +181,20 @@ impl<'a> Translation<'a> {
     pub fn finish(&mut self) -> Result<&mut Output> {
         while self.advance()?.is_some() {}
         self.state.output.as_mut().ok_or_else(|| Error::new("an earlier step failed"))
+    }
+
+    fn verify(&mut self, step: &Step) -> Result<()> {
+        if !self.verifies || matches!(step.name, "decode" | "scan" | "emit") {
+            return Ok(());
+        }
+        let Err(fault) = ir::verify(&self.state.module) else { return Ok(()) };
+        if step.name == "lift" && self.shader.format() == Format::Spirv {
+            // Invalid modules are what people bring. No later step can be blamed for one.
+            self.verifies = false;
+            return Ok(());
+        }
+        let error = error!("the IR is invalid after {}: {}", step.name, fault.message());
+        Err(self.placed(error.in_row(fault.origin())))
     }
 
     fn placed(&self, error: Error) -> Error {

@@ -16,6 +16,7 @@ mod op;
 mod print;
 mod stage;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use cfg::Cfg;
@@ -34,6 +35,7 @@ pub use op::{Effect, Encoding, Op, OpInfo, Typing};
 pub use print::Printer;
 pub use stage::Stage;
 pub use types::{ImageType, MAX_TYPE_DEPTH, Scalar, TypeDef, Types};
+pub use verify::verify;
 
 /// A name. Short ones need no allocation.
 pub type Text = compact_str::CompactString;

@@ -241,7 +241,7 @@ impl Module {
 
     /// The operands that are values.
     #[inline]
-    pub fn args(&self, value: Value) -> impl DoubleEndedIterator<Item = Value> {
+    pub fn args(&self, value: Value) -> impl DoubleEndedIterator<Item = Value> + Clone {
         self.operands(value).iter().filter_map(|operand| operand.value())
     }
 

@@ -1,3 +1,8 @@
 //! The passes, one to a file. [`pipeline`](crate::pipeline) has their order.
 
+pub mod entry;
+pub mod resources;
+pub mod simplify;
+pub mod ssa;
 pub mod structure;
+pub mod types;

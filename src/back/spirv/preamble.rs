@@ -1,0 +1,146 @@
+//! What comes before the declarations but can only be written after them: the header, the
+//! capabilities, the entry points, the names and the decorations.
+
+use rspirv::spirv::{self, Decoration, StorageClass};
+
+use super::capabilities::VERSION_1_4;
+use super::section::Section;
+use super::{Emitter, Words};
+use crate::error::{Result, ensure};
+use crate::ir::{Annotation, EntryPoint, Name, Operand, Origin, Value};
+
+/// The generator's number in the header. Zero is reserved for tools that have not registered one.
+const GENERATOR: u32 = 0;
+
+fn has_ids(operands: &[Operand]) -> bool {
+    operands.iter().any(|operand| operand.literal().is_none())
+}
+
+impl Emitter<'_> {
+    pub(super) fn finish(mut self) -> Result<Section> {
+        let (module, links) = (self.module, self.code.records_links());
+        let mut modes = Section::new(16, links);
+        for entry in &module.entry_points {
+            for &variable in &entry.interface {
+                self.value_id(variable);
+            }
+            self.write_modes(entry, &mut modes);
+        }
+        module.annotations.iter().for_each(|annotation| self.write_annotation(annotation));
+        if let Some(fault) = self.fault {
+            return Err(fault);
+        }
+
+        let sections = [
+            &self.imports,
+            &modes,
+            &self.debug,
+            &self.processes,
+            &self.annotations,
+            &self.globals,
+            &self.code,
+        ];
+        let known: usize = sections.iter().map(|section| section.len()).sum();
+        let mut out =
+            Section::new(known + 96 + module.names.len() * 8 + module.variables.len(), links);
+        let version = self.capabilities.version();
+        out.words(&[spirv::MAGIC_NUMBER, version, GENERATOR, self.last_id + 1, 0]);
+        self.capabilities.write(&mut out);
+        out.append(&self.imports);
+        out.begin(spirv::Op::MemoryModel).words(&self.capabilities.memory_model()).end();
+        module
+            .entry_points
+            .iter()
+            .for_each(|entry| self.write_entry_point(entry, version, &mut out));
+        out.append(&modes);
+        out.append(&self.debug);
+        module.names.iter().for_each(|name| self.write_name(name, &mut out));
+        for section in [&self.processes, &self.annotations, &self.globals, &self.code] {
+            out.append(section);
+        }
+        ensure!(
+            !out.overflowed,
+            "an instruction would have more than 65,535 words, which SPIR-V cannot count"
+        );
+        Ok(out)
+    }
+
+    fn write_modes(&mut self, entry: &EntryPoint, out: &mut Section) {
+        let function = self.function_id(entry.function);
+        for set in &entry.modes {
+            self.capabilities.for_mode(set.mode);
+            let op = if has_ids(&set.operands) {
+                spirv::Op::ExecutionModeId
+            } else {
+                spirv::Op::ExecutionMode
+            };
+            let words: Words = set.operands.iter().map(|&operand| self.word(operand)).collect();
+            out.begin(op)
+                .words(&[function, set.mode as u32])
+                .words(&words)
+                .end_for(None, set.origin);
+        }
+    }
+
+    fn write_entry_point(&self, entry: &EntryPoint, version: u32, out: &mut Section) {
+        let function = self.functions[entry.function.index()].0;
+        out.begin(spirv::Op::EntryPoint).words(&[entry.model as u32, function]).string(&entry.name);
+        let listed = |&variable: &Value| {
+            let class = self.module.pointer_type(variable).map(|(class, _)| class);
+            version >= VERSION_1_4
+                || matches!(class, Some(StorageClass::Input | StorageClass::Output))
+        };
+        for variable in self.interface(entry).into_iter().filter(listed) {
+            out.words(self.written_id(variable.into()).as_slice());
+        }
+        out.end_for(Some(entry.function.into()), entry.origin);
+    }
+
+    /// The variables that an entry point declares, and those that its call tree uses.
+    fn interface(&self, entry: &EntryPoint) -> Vec<Value> {
+        let own = &self.functions[entry.function.index()].1;
+        let mut variables =
+            [&entry.interface[..], &self.used_variables[own.variables.clone()]].concat();
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut pending = own.callees.clone();
+        while let Some(callee) = pending.pop() {
+            if seen.insert(callee) {
+                let references = &self.functions[callee.index()].1;
+                variables.extend_from_slice(&self.used_variables[references.variables.clone()]);
+                pending.extend_from_slice(&references.callees);
+            }
+        }
+        variables.sort_unstable();
+        variables.dedup();
+        variables
+    }
+
+    fn write_name(&self, name: &Name, out: &mut Section) {
+        let Some(id) = self.written_id(name.target) else { return };
+        let op = if name.member.is_some() { spirv::Op::MemberName } else { spirv::Op::Name };
+        let origin = name.target.value().map_or(Origin::NONE, |value| self.module[value].origin);
+        out.begin(op)
+            .word(id)
+            .words(name.member.as_slice())
+            .string(&name.text)
+            .end_for(Some(name.target), origin);
+    }
+
+    fn write_annotation(&mut self, annotation: &Annotation) {
+        let Annotation { target, member, decoration, ref operands, origin } = *annotation;
+        let Some(id) = self.written_id(target) else { return };
+        let takes_string =
+            matches!(decoration, Decoration::UserSemantic | Decoration::UserTypeGOOGLE);
+        let op = match (member.is_some(), takes_string) {
+            (true, true) => spirv::Op::MemberDecorateString,
+            (true, false) => spirv::Op::MemberDecorate,
+            (false, true) => spirv::Op::DecorateString,
+            (false, false) if has_ids(operands) => spirv::Op::DecorateId,
+            (false, false) => spirv::Op::Decorate,
+        };
+        let words: Words = operands.iter().map(|&operand| self.word(operand)).collect();
+        self.capabilities.for_decoration(decoration, &words);
+        let section = self.annotations.begin(op).word(id).words(member.as_slice());
+        section.word(decoration as u32).words(&words).end_for(Some(target), origin);
+    }
+}

@@ -1,0 +1,254 @@
+//! Turns descriptor handles into variables, as the scan and the profile decide.
+//!
+//! Needs SSA form and the scan. Ensures that no `Handle` or buffer operation is left. Each user
+//! loads its own image and sampler, so no handle outlives a block and none can need a phi.
+
+mod texel;
+mod variables;
+
+use rspirv::spirv::MemorySemantics;
+use variables::Variables;
+
+use crate::error::{Result, bail, ensure};
+use crate::ir::{
+    Builder, DescriptorId, Flags, ImageForm, Module, Op, Operand, Reason, Type, TypeDef, Value,
+    ViewPart,
+};
+use crate::scan::{Scan, VulkanType};
+
+/// What a `Handle` says.
+#[derive(Clone, Copy)]
+struct Handle {
+    descriptor: DescriptorId,
+    index: Option<Value>,
+    /// `NON_UNIFORM` or nothing.
+    flags: Flags,
+}
+
+struct Lowering<'a> {
+    b: Builder<'a>,
+    scan: &'a Scan,
+    variables: Variables<'a>,
+    /// Instructions that leave their block at once, and are marked as removed at the end.
+    lowered: Vec<Value>,
+    /// Whether a barrier orders accesses to buffers and images.
+    orders_resources: bool,
+}
+
+pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
+    if module.descriptors.is_empty() || module.header.is_some() {
+        return Ok(());
+    }
+    let mut b = Builder::new(module);
+    let variables = Variables::new(&mut b, scan);
+    let mut lowering =
+        Lowering { b, scan, variables, lowered: Vec::new(), orders_resources: false };
+    let mut spare = Vec::new();
+    for function in lowering.b.function_ids() {
+        for index in 0..lowering.b[function].blocks.len() {
+            let block = lowering.b[function].blocks[index];
+            lowering.b.block = block;
+            spare.append(&mut lowering.b[block].insts);
+            for value in spare.drain(..) {
+                let origin = lowering.b[value].origin;
+                lowering.b.origin = origin;
+                lowering.lower(value).map_err(|error| error.in_row(origin))?;
+            }
+        }
+    }
+    let Lowering { mut b, variables, lowered, orders_resources, .. } = lowering;
+    lowered.into_iter().for_each(|value| b.remove(value, None, Reason::Lowered));
+    variables.finish(&mut b, orders_resources);
+    Ok(())
+}
+
+impl Lowering<'_> {
+    #[inline]
+    fn lower(&mut self, value: Value) -> Result<()> {
+        let op = self.b[value].op;
+        let stays = match op {
+            Op::Handle => false,
+            Op::BufferElement | Op::BufferCounter | Op::BufferSize => self.buffer(value)?,
+            Op::SampledImage if !self.scan.combinations.is_empty() => {
+                !self.is_combined(self.b.arg(value, 0))
+            }
+            Op::AccessChain => {
+                let base = self.b[self.b.arg(value, 0)];
+                ensure!(
+                    base.op != Op::BufferElement,
+                    "a part of a texel buffer's element has no address"
+                );
+                self.b[value].flags |= base.flags & Flags::NON_UNIFORM;
+                true
+            }
+            Op::ControlBarrier | Op::MemoryBarrier => {
+                let semantics =
+                    self.b.args(value).next_back().and_then(|last| self.b.constant_bits(last));
+                let resources = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+                self.orders_resources |=
+                    semantics.is_some_and(|bits| bits as u32 & resources.bits() != 0);
+                true
+            }
+            _ if matches!(op, Op::Load | Op::Store) || op.is_atomic() => {
+                // A pointer into a storage buffer is an access chain by now.
+                if matches!(self.b[self.b.arg(value, 0)].op, Op::BufferElement | Op::BufferCounter)
+                {
+                    self.texel_access(value)?;
+                }
+                true
+            }
+            Op::TraceRayKHR | Op::RayQueryInitializeKHR | Op::Opaque => self.image_user(value)?,
+            _ if (Op::SampledImage..=Op::ImageQueryLod).contains(&op) => self.image_user(value)?,
+            _ => true,
+        };
+        if stays {
+            self.b.keep(value)
+        } else {
+            self.lowered.push(value)
+        }
+        Ok(())
+    }
+
+    fn handle(&self, value: Value) -> Result<Handle> {
+        let inst = &self.b[value];
+        ensure!(inst.op == Op::Handle, "the descriptor that is accessed here cannot be determined");
+        let descriptor = DescriptorId(self.b.literal(value, 0));
+        Ok(Handle {
+            descriptor,
+            index: self.b.args(value).next(),
+            flags: inst.flags & Flags::NON_UNIFORM,
+        })
+    }
+
+    /// Whether a handle is of a separate image that the profile combines with its samplers.
+    fn is_combined(&self, value: Value) -> bool {
+        self.handle(value)
+            .is_ok_and(|handle| self.variables.first_combination(handle.descriptor).is_some())
+    }
+
+    /// The operands of an access chain to a descriptor in its variable.
+    fn path(&mut self, handle: Handle, variable: Value) -> smallvec::SmallVec<[Operand; 4]> {
+        let mut path = smallvec::smallvec![variable.into()];
+        if self.b[handle.descriptor].is_array() {
+            let index = handle.index.unwrap_or_else(|| self.b.u32(0));
+            self.variables.note_indexing(&mut self.b, handle, index);
+            path.push(index.into());
+        }
+        path
+    }
+
+    /// A pointer to one descriptor of a variable.
+    fn pointer(&mut self, handle: Handle, variable: Value) -> Value {
+        let [_, Operand::Value(index)] = self.path(handle, variable)[..] else { return variable };
+        let pointer = self.b.chain(variable, &[index]);
+        self.b[pointer].flags |= handle.flags;
+        pointer
+    }
+
+    fn load(&mut self, handle: Handle, variable: Value) -> Value {
+        let pointer = self.pointer(handle, variable);
+        let loaded = self.b.load(pointer);
+        self.b[loaded].flags |= handle.flags;
+        loaded
+    }
+
+    /// Returns whether the instruction stays: a pointer into a texel buffer does not.
+    fn buffer(&mut self, value: Value) -> Result<bool> {
+        let (op, handle) = (self.b[value].op, self.handle(self.b.arg(value, 0))?);
+        ensure!(
+            self.b[handle.descriptor].ty == Type::BUFFER,
+            "{} is not a buffer",
+            self.b[handle.descriptor].slot()
+        );
+        let vulkan_type = self.scan.layout(handle.descriptor).vulkan_type;
+        if !matches!(vulkan_type, VulkanType::StorageBuffer | VulkanType::UniformBuffer) {
+            if op == Op::BufferSize {
+                self.texel_buffer_size(value, handle);
+            }
+            return Ok(op == Op::BufferSize);
+        }
+        let element = self.b.pointer_type(value).map_or(Type::U32, |(_, element)| element);
+        let part = if op == Op::BufferCounter { ViewPart::Counter } else { ViewPart::Whole };
+        let variable = self.variables.get(&mut self.b, handle.descriptor, part, element);
+        if op == Op::BufferSize {
+            ensure!(
+                vulkan_type == VulkanType::StorageBuffer,
+                "a constant buffer's size cannot be asked for"
+            );
+            let block = self.pointer(handle, variable);
+            let words =
+                self.b.inst(Op::ArrayLength, Type::U32, &[block.into(), Operand::Literal(0)]);
+            self.words_to_bytes(value, words);
+            return Ok(true);
+        }
+        let mut path = self.path(handle, variable);
+        let zero = Operand::Value(self.b.u32(0));
+        path.extend([zero, *self.b.operands(value).get(1).unwrap_or(&zero)]);
+        self.b.rewrite(value, Op::AccessChain, &path);
+        self.b[value].flags |= handle.flags;
+        Ok(true)
+    }
+
+    fn words_to_bytes(&mut self, value: Value, words: Value) {
+        let four = self.b.u32(4);
+        self.b.rewrite(value, Op::IMul, &[words.into(), four.into()]);
+    }
+
+    /// Gives an instruction loaded images and samplers in place of handles. It always stays.
+    fn image_user(&mut self, value: Value) -> Result<bool> {
+        let op = self.b[value].op;
+        for at in 0..self.b.operands(value).len() {
+            let Operand::Value(arg) = self.b.operands(value)[at] else { continue };
+            let lowered = match self.b[arg].op {
+                Op::Handle if op == Op::ImageTexelPointer => {
+                    let handle = self.handle(arg)?;
+                    let variable = self.variables.whole(&mut self.b, handle.descriptor);
+                    self.pointer(handle, variable)
+                }
+                Op::Handle => self.load_handle(self.handle(arg)?),
+                Op::SampledImage if self.is_combined(self.b.arg(arg, 0)) => {
+                    self.load_combination(arg, ImageForm::of(op).is_some_and(|form| form.dref))?
+                }
+                _ => continue,
+            };
+            self.b.operands_mut(value)[at] = lowered.into();
+            if matches!(op, Op::SampledImage | Op::Image | Op::ImageTexelPointer) {
+                let flags = self.b[lowered].flags & Flags::NON_UNIFORM;
+                self.b[value].flags |= flags;
+            }
+        }
+        Ok(true)
+    }
+
+    fn load_handle(&mut self, handle: Handle) -> Value {
+        let Some(combination) = self.variables.first_combination(handle.descriptor) else {
+            let variable = self.variables.whole(&mut self.b, handle.descriptor);
+            return self.load(handle, variable);
+        };
+        let variable = self.variables.combined(&mut self.b, combination);
+        let sampled = self.load(handle, variable);
+        let TypeDef::SampledImage(ty) = self.b.types[self.b.ty(sampled)] else { return sampled };
+        let image = self.b.op(Op::Image, ty, [sampled]);
+        self.b[image].flags |= handle.flags;
+        image
+    }
+
+    fn load_combination(&mut self, sampled_image: Value, comparison: bool) -> Result<Value> {
+        let image = self.handle(self.b.arg(sampled_image, 0))?;
+        let sampler = self.handle(self.b.arg(sampled_image, 1))?.descriptor;
+        let slot = || self.b[sampler].slot();
+        ensure!(
+            !self.b[sampler].is_array(),
+            "the sampler array {} cannot be combined with a texture",
+            slot()
+        );
+        let wanted = (image.descriptor, Some(sampler), comparison);
+        let found = self
+            .scan
+            .combinations
+            .binary_search_by_key(&wanted, |known| (known.image, known.sampler, known.comparison));
+        let Ok(found) = found else { bail!("{} is not a sampler", slot()) };
+        let variable = self.variables.combined(&mut self.b, &self.scan.combinations[found]);
+        Ok(self.load(image, variable))
+    }
+}

@@ -1,0 +1,305 @@
+//! Declares the variable behind each view of a descriptor, with its type and decorations.
+
+use compact_str::{ToCompactString, format_compact};
+use rspirv::spirv::{Capability, Decoration, Dim, StorageClass};
+use smallvec::SmallVec;
+
+use super::Handle;
+use crate::ir::{
+    Builder, Class, Declared, DescriptorId, ImageType, Module, Name, Op, Text, Type, TypeDef,
+    Value, View, ViewPart,
+};
+use crate::profile::Binding;
+use crate::scan::{Access, Combination, Scan, VulkanType};
+
+/// The most that Direct3D lets a shader see of a constant buffer.
+const CONSTANT_BUFFER_BYTES: u32 = 65536;
+
+#[derive(Clone, Default)]
+struct Declarations {
+    /// Each variable by its part, and by its element type or for an image its own type.
+    views: SmallVec<[(ViewPart, Type, Value); 1]>,
+    /// A constant buffer that may be read past its declared size, which games rely on.
+    overruns: bool,
+}
+
+pub(super) struct Variables<'s> {
+    scan: &'s Scan,
+    declared: Vec<Declarations>,
+}
+
+/// Whether a load from a constant buffer is known to stay within `size` bytes.
+fn stays_within(module: &Module, load: Value, size: u32) -> bool {
+    let Some(mut pointer) = module.args(load).next() else { return true };
+    while module[pointer].op == Op::AccessChain {
+        pointer = module.arg(pointer, 0);
+    }
+    let index = (module[pointer].op == Op::BufferElement)
+        .then(|| module.constant_bits(module.arg(pointer, 1)));
+    let element = module.pointer_type(pointer).map(|(_, element)| stride(element));
+    index.flatten().zip(element).is_some_and(|(index, bytes)| index < u64::from(size / bytes))
+}
+
+fn stride(element: Type) -> u32 {
+    (element.bits() / 8).max(1) * element.components() as u32
+}
+
+fn bind(b: &mut Builder, variable: Value, binding: Option<Binding>) {
+    if let Some(Binding { set, binding }) = binding {
+        b.decorate(variable, Decoration::DescriptorSet, &[set]);
+        b.decorate(variable, Decoration::Binding, &[binding]);
+    }
+}
+
+fn name(module: &Module, id: DescriptorId) -> Text {
+    let descriptor = &module[id];
+    if descriptor.name.is_empty() {
+        descriptor.slot().to_compact_string()
+    } else {
+        descriptor.name.clone()
+    }
+}
+
+impl<'s> Variables<'s> {
+    /// Also binds the variables that the lifter declared itself.
+    pub fn new(b: &mut Builder, scan: &'s Scan) -> Self {
+        let mut declared = vec![Declarations::default(); b.descriptors.len()];
+        for found in &scan.uses {
+            let descriptor = &b[found.descriptor];
+            if descriptor.class == Class::Cbv && !stays_within(b, found.value, descriptor.size) {
+                declared[found.descriptor.index()].overruns = true;
+            }
+        }
+        for index in 0..b.views.len() {
+            let View { variable, descriptor, part } = b.views[index];
+            b.origin = b[descriptor].origin;
+            bind(b, variable, scan.layout(descriptor).binding);
+            declared[descriptor.index()].views.push((part, Type::VOID, variable));
+        }
+        Self { scan, declared }
+    }
+
+    pub fn first_combination(&self, image: DescriptorId) -> Option<&'s Combination> {
+        let first = self.scan.combinations.partition_point(|known| known.image < image);
+        self.scan.combinations.get(first).filter(|known| known.image == image)
+    }
+
+    /// The variable of an image, a sampler or a buffer of words.
+    pub fn whole(&mut self, b: &mut Builder, id: DescriptorId) -> Value {
+        self.get(b, id, ViewPart::Whole, Type::U32)
+    }
+
+    /// The variable of a descriptor or its counter. `element` matters to a buffer alone.
+    pub fn get(
+        &mut self,
+        b: &mut Builder,
+        id: DescriptorId,
+        part: ViewPart,
+        element: Type,
+    ) -> Value {
+        if let Some(variable) = self.find(id, part, element) {
+            return variable;
+        }
+        let layout = self.scan.layout(id);
+        let (class, ty) = match layout.vulkan_type {
+            VulkanType::StorageBuffer => {
+                (StorageClass::StorageBuffer, block_type(b, id, element, None))
+            }
+            VulkanType::UniformBuffer => {
+                let declared = Some(b[id].size)
+                    .filter(|&size| size >= stride(element) && !self.declared[id.index()].overruns);
+                let length = declared.unwrap_or(CONSTANT_BUFFER_BYTES) / stride(element);
+                (StorageClass::Uniform, block_type(b, id, element, Some(length)))
+            }
+            _ => (StorageClass::UniformConstant, self.handle_type(b, id)),
+        };
+        let (name, binding) = match part {
+            ViewPart::Counter => {
+                (format_compact!("{}_counter", name(b, id)), layout.counter_binding)
+            }
+            _ => (name(b, id), layout.binding),
+        };
+        let variable = declare(b, (id, part), class, ty, name, binding);
+        self.declared[id.index()].views.push((part, element, variable));
+        variable
+    }
+
+    pub fn combined(&mut self, b: &mut Builder, combination: &Combination) -> Value {
+        let Combination { image: id, sampler, comparison, binding } = *combination;
+        let image = b.types.as_image(b[id].ty).expect("only images are combined");
+        let image = b.types.intern(TypeDef::Image(ImageType { depth: comparison.into(), ..image }));
+        let (part, ty) =
+            (ViewPart::CombinedWith(sampler), b.types.intern(TypeDef::SampledImage(image)));
+        self.find(id, part, ty).unwrap_or_else(|| {
+            let sampler = sampler.map_or(Text::const_new("dummy"), |sampler| name(b, sampler));
+            let name = format_compact!("{}_{sampler}", name(b, id));
+            let variable =
+                declare(b, (id, part), StorageClass::UniformConstant, ty, name, Some(binding));
+            self.declared[id.index()].views.push((part, ty, variable));
+            variable
+        })
+    }
+
+    fn find(&self, id: DescriptorId, part: ViewPart, ty: Type) -> Option<Value> {
+        let mut views = self.declared[id.index()].views.iter();
+        views.find(|view| (view.0, view.1) == (part, ty)).map(|view| view.2)
+    }
+
+    fn handle_type(&self, b: &mut Builder, id: DescriptorId) -> Type {
+        let (ty, layout) = (b[id].ty, self.scan.layout(id));
+        let image = match b.types[ty] {
+            TypeDef::Image(image) if image.format != layout.format && image.is_storage() => image,
+            TypeDef::Buffer => {
+                let sampled = if b[id].class == Class::Uav { 2 } else { 1 };
+                ImageType { sampled, ..ImageType::new(Type::U32, Dim::DimBuffer) }
+            }
+            _ => return ty,
+        };
+        b.types.intern(TypeDef::Image(ImageType { format: layout.format, ..image }))
+    }
+
+    /// Requires what it takes to index an array of descriptors with `index`.
+    pub fn note_indexing(&self, b: &mut Builder, handle: Handle, index: Value) {
+        if b.constant_bits(index).is_none() {
+            let vulkan_type = self.scan.layout(handle.descriptor).vulkan_type;
+            let count = if handle.flags.is_empty() { 1 } else { 2 };
+            indexing_capabilities(vulkan_type)
+                .iter()
+                .take(count)
+                .for_each(|&capability| b.require(capability));
+        }
+    }
+
+    /// Decorates the variables, and declares those whose accesses were all simplified away, so that
+    /// every binding in the table is in the module.
+    pub fn finish(mut self, b: &mut Builder, orders_resources: bool) {
+        for &id in &self.scan.order {
+            self.declare_missing(b, id);
+            b.origin = b[id].origin;
+            let views = &self.declared[id.index()].views;
+            let own =
+                || views.iter().filter(|view| view.0 == ViewPart::Whole && view.1 != Type::VOID);
+            let decorations = self.decorations(b, id, own().count(), orders_resources);
+            for &(_, _, variable) in own() {
+                decorations.iter().for_each(|&decoration| b.decorate(variable, decoration, &[]));
+            }
+        }
+        for combination in &self.scan.combinations {
+            let known = b.views.len();
+            let variable = self.combined(b, combination);
+            if b.views.len() > known {
+                b.kept.push(variable.into());
+            }
+        }
+    }
+
+    fn declare_missing(&mut self, b: &mut Builder, id: DescriptorId) {
+        let layout = self.scan.layout(id);
+        for (part, binding) in
+            [(ViewPart::Whole, layout.binding), (ViewPart::Counter, layout.counter_binding)]
+        {
+            let declared = self.declared[id.index()].views.iter().any(|view| view.0 == part);
+            if binding.is_some() && !declared && self.first_combination(id).is_none() {
+                let element =
+                    if b[id].class == Class::Cbv { Type::F32.vector(4) } else { Type::U32 };
+                let variable = self.get(b, id, part, element);
+                b.kept.push(variable.into());
+            }
+        }
+    }
+
+    fn decorations(
+        &self,
+        module: &Module,
+        id: DescriptorId,
+        views: usize,
+        orders_resources: bool,
+    ) -> SmallVec<[Decoration; 4]> {
+        let (descriptor, access) = (&module[id], self.scan.access(id));
+        let writable = descriptor.class == Class::Uav;
+        // Direct3D makes every UAV coherent within a thread group; Vulkan only those that say so.
+        let exchanged = orders_resources && access.contains(Access::READ | Access::WRITTEN);
+        let coherent = exchanged
+            || descriptor.declared.intersects(Declared::COHERENT | Declared::RASTERIZER_ORDERED);
+        let storage_buffer = self.scan.layout(id).vulkan_type == VulkanType::StorageBuffer;
+        let all = [
+            (Decoration::NonWritable, !writable && storage_buffer),
+            (Decoration::NonReadable, writable && !access.contains(Access::READ)),
+            (Decoration::Coherent, writable && coherent),
+            (Decoration::Aliased, writable && views > 1),
+        ];
+        all.into_iter().filter_map(|(decoration, applies)| applies.then_some(decoration)).collect()
+    }
+}
+
+/// The capabilities for a uniform index and for a non-uniform one.
+fn indexing_capabilities(vulkan_type: VulkanType) -> &'static [Capability] {
+    use Capability as C;
+    match vulkan_type {
+        VulkanType::UniformBuffer => {
+            &[C::UniformBufferArrayDynamicIndexing, C::UniformBufferArrayNonUniformIndexing]
+        }
+        VulkanType::StorageBuffer => {
+            &[C::StorageBufferArrayDynamicIndexing, C::StorageBufferArrayNonUniformIndexing]
+        }
+        VulkanType::StorageImage => {
+            &[C::StorageImageArrayDynamicIndexing, C::StorageImageArrayNonUniformIndexing]
+        }
+        VulkanType::UniformTexelBuffer => &[
+            C::UniformTexelBufferArrayDynamicIndexing,
+            C::UniformTexelBufferArrayNonUniformIndexing,
+        ],
+        VulkanType::StorageTexelBuffer => &[
+            C::StorageTexelBufferArrayDynamicIndexing,
+            C::StorageTexelBufferArrayNonUniformIndexing,
+        ],
+        VulkanType::AccelerationStructure | VulkanType::InputAttachment => &[],
+        _ => &[C::SampledImageArrayDynamicIndexing, C::SampledImageArrayNonUniformIndexing],
+    }
+}
+
+/// A block of one array. Buffers of one shape share the type.
+fn block_type(b: &mut Builder, id: DescriptorId, element: Type, length: Option<u32>) -> Type {
+    let name = if length.is_some() { "ConstantBuffer" } else { "StorageBuffer" };
+    let length = length.map(|length| b.u32(length));
+    let array = b.types.intern(TypeDef::Array { element, length, stride: stride(element) });
+    let known = b.types.bound();
+    let block = b.types.intern(TypeDef::Struct(vec![array]));
+    if block.index() >= known {
+        let declaration = b[id].origin;
+        let origin = std::mem::replace(&mut b.origin, declaration);
+        b.decorate(block, Decoration::Block, &[]);
+        b.decorate_member(block, 0, Decoration::Offset, &[0]);
+        b.name(block, Text::const_new(name));
+        b.names.push(Name { target: block.into(), member: Some(0), text: Text::const_new("data") });
+        b.origin = origin;
+    }
+    block
+}
+
+/// Declares the variable of a view, which holds one `ty` for each descriptor.
+fn declare(
+    b: &mut Builder,
+    (descriptor, part): (DescriptorId, ViewPart),
+    class: StorageClass,
+    mut ty: Type,
+    name: Text,
+    binding: Option<Binding>,
+) -> Value {
+    let (count, declaration) = (b[descriptor].count, b[descriptor].origin);
+    match count {
+        Some(1) => {}
+        Some(count) => ty = b.array_type(ty, count),
+        None => {
+            b.require(Capability::RuntimeDescriptorArray);
+            ty = b.types.intern(TypeDef::Array { element: ty, length: None, stride: 0 });
+        }
+    }
+    let origin = std::mem::replace(&mut b.origin, declaration);
+    let variable = b.variable(class, ty, None);
+    b.name(variable, name);
+    bind(b, variable, binding);
+    b.views.push(View { variable, descriptor, part });
+    b.origin = origin;
+    variable
+}

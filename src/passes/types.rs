@@ -1,0 +1,163 @@
+//! Recovers floats from the raw bits of registers.
+//!
+//! Needs SSA form. An operation says what type it reads and gives, but a phi or a conditional move
+//! only passes bits on. Those that feed each other form a web, and a web becomes `f32` where that
+//! takes fewer bitcasts than leaving it `u32`. Booleans are recovered by `simplify`.
+
+use super::ssa::{retyped, retyped_at_end};
+use crate::ir::{Block, Builder, Module, Op, Operand, Type, Value};
+
+/// A union-find forest over the values that only pass bits on.
+struct Webs {
+    /// For each value, one more than its index in `members`, or 0.
+    member_of: Vec<u32>,
+    members: Vec<Member>,
+}
+
+struct Member {
+    value: Value,
+    parent: u32,
+    /// The bitcasts that `f32` would save, less those that it would need.
+    votes: i32,
+}
+
+/// The first operand that is passed on rather than looked at.
+fn first_passed(op: Op) -> usize {
+    usize::from(op == Op::Select)
+}
+
+impl Webs {
+    fn new(module: &Module) -> Self {
+        let mut webs = Self { member_of: Vec::new(), members: Vec::new() };
+        for value in module.function_ids().flat_map(|function| module.body(function)) {
+            if matches!(module[value].op, Op::Phi | Op::Select) && module[value].ty == Type::U32 {
+                webs.member_of.resize(module.value_bound(), 0);
+                webs.members.push(Member { value, parent: webs.members.len() as u32, votes: 0 });
+                webs.member_of[value.index()] = webs.members.len() as u32;
+            }
+        }
+        webs
+    }
+
+    #[inline]
+    fn member(&self, value: Value) -> Option<usize> {
+        (*self.member_of.get(value.index())? as usize).checked_sub(1)
+    }
+
+    fn root(&mut self, mut member: usize) -> usize {
+        while self.members[member].parent as usize != member {
+            let above = self.members[self.members[member].parent as usize].parent;
+            self.members[member].parent = above;
+            member = above as usize;
+        }
+        member
+    }
+
+    fn vote(&mut self, member: usize, for_float: bool) {
+        let root = self.root(member);
+        self.members[root].votes += if for_float { 1 } else { -1 };
+    }
+
+    fn unite(&mut self, one: usize, other: usize) {
+        let (one, other) = (self.root(one), self.root(other));
+        if one != other {
+            let (kept, joined) = (one.min(other), one.max(other));
+            self.members[joined].parent = kept as u32;
+            self.members[kept].votes += self.members[joined].votes;
+        }
+    }
+
+    fn count_votes(&mut self, module: &Module, value: Value) {
+        let inst = &module[value];
+        let Some(own) = self.member(value) else {
+            for arg in module.args(value) {
+                if let Some(member) = self.member(arg) {
+                    self.vote(member, inst.op == Op::Bitcast && inst.ty == Type::F32);
+                }
+            }
+            return;
+        };
+        for input in module.args(value).skip(first_passed(inst.op)) {
+            match (self.member(input), module[input].op) {
+                (Some(other), _) => self.unite(own, other),
+                (None, Op::Constant | Op::Undef) => {}
+                (None, op) => self
+                    .vote(own, op == Op::Bitcast && module[module.arg(input, 0)].ty == Type::F32),
+            }
+        }
+    }
+}
+
+pub fn run(module: &mut Module) {
+    let mut webs = Webs::new(module);
+    if webs.members.is_empty() {
+        return;
+    }
+    for value in module.function_ids().flat_map(|function| module.body(function)) {
+        webs.count_votes(module, value);
+    }
+    let mut changed = false;
+    for member in 0..webs.members.len() {
+        let (root, value) = (webs.root(member), webs.members[member].value);
+        if webs.members[root].votes > 0 {
+            module[value].ty = Type::F32;
+            changed = true;
+        } else {
+            webs.member_of[value.index()] = 0;
+        }
+    }
+    if changed {
+        let blocks: Vec<Block> =
+            module.functions.iter().flat_map(|function| &function.blocks).copied().collect();
+        let mut spare = Vec::new();
+        let mut b = Builder::new(module);
+        blocks.iter().for_each(|&block| recast_insts(&mut b, &webs, block, &mut spare));
+        blocks.iter().for_each(|&block| recast_phis(module, &webs, block));
+    }
+}
+
+/// Moves the bitcasts of a block's instructions to where the new types need them.
+fn recast_insts(b: &mut Builder, floats: &Webs, block: Block, spare: &mut Vec<Value>) {
+    b.block = block;
+    spare.append(&mut b[block].insts);
+    for value in spare.drain(..) {
+        let inst = b[value];
+        let is_float = floats.member(value).is_some();
+        if inst.op == Op::Bitcast && floats.member(b.arg(value, 0)).is_some() {
+            if inst.ty == Type::F32 {
+                // It stays as a copy, so that its users need no visit; `simplify` takes it out.
+                b[value].op = Op::CopyObject;
+            }
+        } else {
+            for index in 0..b.operands(value).len() {
+                let Operand::Value(arg) = b.operands(value)[index] else { continue };
+                let wanted = match (is_float, floats.member(arg).is_some()) {
+                    (true, false) if index >= first_passed(inst.op) => Type::F32,
+                    (false, true) => Type::U32,
+                    _ => continue,
+                };
+                b.origin = inst.origin;
+                let cast =
+                    retyped(b, arg, wanted).unwrap_or_else(|source| b.bitcast(source, wanted));
+                b.operands_mut(value)[index] = cast.into();
+            }
+        }
+        b.keep(value);
+    }
+}
+
+fn recast_phis(module: &mut Module, floats: &Webs, block: Block) {
+    for at in 0..module[block].phis.len() {
+        let phi = module[block].phis[at];
+        if floats.member(phi).is_none() {
+            continue;
+        }
+        for index in (0..module.operands(phi).len()).step_by(2) {
+            if let [Operand::Value(input), Operand::Block(from), ..] = module.operands(phi)[index..]
+            {
+                module.operands_mut(phi)[index] =
+                    retyped_at_end(module, from, input, Type::F32).into();
+            }
+        }
+    }
+}
