@@ -1,0 +1,165 @@
+//! The `DXBC` container: a header with a checksum, and parts that are named by four letters.
+
+use smallvec::SmallVec;
+
+use crate::error::{Error, Result, error};
+use crate::ir::Text;
+
+pub const MAGIC: &[u8; 4] = b"DXBC";
+/// The most parts that a container may have. Compilers write about ten.
+pub const MAX_PARTS: usize = 256;
+/// The longest name that is read from a part. Names may overlap, so this bounds the total.
+pub const MAX_NAME_BYTES: usize = 1024;
+
+const DIGEST: std::ops::Range<usize> = 4..20;
+const VERSION_OFFSET: usize = 20;
+const SIZE_OFFSET: usize = 24;
+const COUNT_OFFSET: usize = 28;
+const HEADER_BYTES: usize = 32;
+
+bitflags::bitflags! {
+    /// The flags of the `SFI0` part that change a translation.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Features: u64 {
+        const MINIMUM_PRECISION = 1 << 4;
+        const TYPED_UAV_LOAD_ADDITIONAL_FORMATS = 1 << 11;
+        const NATIVE_16_BIT = 1 << 18;
+    }
+}
+
+/// Bytes that know their place in the file, so that a read past their end can name it.
+#[derive(Clone, Copy, Debug)]
+pub struct Part<'a> {
+    pub tag: [u8; 4],
+    /// Of `data`, from the start of the file.
+    pub offset: usize,
+    pub data: &'a [u8],
+}
+
+impl<'a> Part<'a> {
+    /// An error at byte `at` of this part, or at its end.
+    #[cold]
+    pub fn fault(&self, at: usize, cause: std::fmt::Arguments) -> Error {
+        let error = match &self.tag {
+            MAGIC => error!("the container {cause}"),
+            tag => error!("the {} part {cause}", tag.escape_ascii()),
+        };
+        error.at_byte(self.offset + at.min(self.data.len()))
+    }
+
+    pub fn bytes(&self, at: usize, length: usize) -> Result<&'a [u8]> {
+        let bytes = self.data.get(at..).and_then(|rest| rest.get(..length));
+        bytes.ok_or_else(|| {
+            let size = self.data.len();
+            self.fault(at, format_args!("has {size} bytes, too few to hold {length} at {at}"))
+        })
+    }
+
+    /// `N` little-endian words.
+    pub fn words<const N: usize>(&self, at: usize) -> Result<[u32; N]> {
+        let (words, _) = self.bytes(at, N * 4)?.as_chunks();
+        Ok(std::array::from_fn(|index| u32::from_le_bytes(words[index])))
+    }
+
+    /// Where each of `count` records of `size` bytes starts. All of them lie within the part.
+    pub fn table(
+        &self,
+        start: u32,
+        count: u32,
+        size: usize,
+    ) -> Result<impl ExactSizeIterator<Item = usize> + use<>> {
+        if count != 0 {
+            self.bytes(start as usize, (count as usize).saturating_mul(size))?;
+        }
+        Ok((0..count as usize).map(move |index| start as usize + index * size))
+    }
+
+    /// The string that ends at the next zero byte.
+    pub fn name(&self, at: u32) -> Result<Text> {
+        let rest = self.data.get(at as usize..).unwrap_or_default();
+        match rest.iter().take(MAX_NAME_BYTES + 1).position(|&byte| byte == 0) {
+            Some(end) => Ok(Text::from_utf8_lossy(&rest[..end])),
+            None => Err(self.fault(
+                at as usize,
+                format_args!("has a name that does not end within it or {MAX_NAME_BYTES} bytes"),
+            )),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Container<'a> {
+    /// The file without whatever follows the size that its header gives.
+    pub bytes: &'a [u8],
+    pub parts: SmallVec<[Part<'a>; 8]>,
+}
+
+impl<'a> Container<'a> {
+    pub fn parse(file: &'a [u8]) -> Result<Self> {
+        let mut whole = Part { tag: *MAGIC, offset: 0, data: file };
+        if !file.starts_with(MAGIC) {
+            return Err(whole.fault(0, format_args!("does not start with DXBC")));
+        }
+        let [version, size, count] = whole.words(VERSION_OFFSET)?;
+        if version != 1 {
+            let cause = format_args!("has version {version:#x}, and only 1 exists");
+            return Err(whole.fault(VERSION_OFFSET, cause));
+        }
+        if !(HEADER_BYTES..=file.len()).contains(&(size as usize)) {
+            let cause = format_args!("claims {size} bytes, but the file has {}", file.len());
+            return Err(whole.fault(SIZE_OFFSET, cause));
+        }
+        if count as usize > MAX_PARTS {
+            let cause = format_args!("has {count} parts, more than the limit of {MAX_PARTS}");
+            return Err(whole.fault(COUNT_OFFSET, cause));
+        }
+        whole.data = &file[..size as usize];
+        let mut parts = SmallVec::new();
+        for entry in whole.table(HEADER_BYTES as u32, count, 4)? {
+            let [start] = whole.words(entry)?;
+            let [tag, length] = whole.words(start as usize)?;
+            let offset = start as usize + 8;
+            let data = whole.bytes(offset, length as usize)?;
+            parts.push(Part { tag: tag.to_le_bytes(), offset, data });
+        }
+        Ok(Self { bytes: whole.data, parts })
+    }
+
+    /// The first part with the earliest of `tags` that any part has.
+    pub fn part(&self, tags: &[&[u8; 4]]) -> Option<Part<'a>> {
+        tags.iter().find_map(|&tag| self.parts.iter().find(|part| part.tag == *tag)).copied()
+    }
+
+    pub fn features(&self) -> Features {
+        let bits = self.part(&[b"SFI0"]).and_then(|part| part.data.first_chunk().copied());
+        Features::from_bits_truncate(bits.map_or(0, u64::from_le_bytes))
+    }
+
+    /// Says so if the stored checksum is wrong. One of zeros means that the file is unsigned.
+    pub fn checksum_warning(&self) -> Option<Error> {
+        let stored = &self.bytes[DIGEST];
+        (stored != [0; 16] && stored != checksum(self.bytes)).then(|| {
+            error!("the checksum does not match: the file was changed after it was compiled")
+                .at_byte(DIGEST.start)
+        })
+    }
+}
+
+/// The checksum of a whole container: MD5 of what follows the checksum's field, but with the length
+/// at both ends of the last block.
+pub fn checksum(container: &[u8]) -> [u8; 16] {
+    let data = container.get(DIGEST.end..).unwrap_or_default();
+    let (blocks, rest) = data.as_chunks();
+    let mut state = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
+    md5::block_api::compress(&mut state, blocks);
+
+    let mut tail = [[0; 64]; 2];
+    let (first, start) = if rest.len() < 56 { (1, 4) } else { (0, 0) };
+    tail[first][start..][..rest.len()].copy_from_slice(rest);
+    tail[first][start + rest.len()] = 0x80;
+    let bits = (data.len() as u32).wrapping_mul(8);
+    tail[1][..4].copy_from_slice(&bits.to_le_bytes());
+    tail[1][60..].copy_from_slice(&(bits >> 2 | 1).to_le_bytes());
+    md5::block_api::compress(&mut state, &tail[first..]);
+    std::array::from_fn(|index| state[index / 4].to_le_bytes()[index % 4])
+}
