@@ -1,5 +1,6 @@
 //! What several lifters spell out in the same way.
 
 pub mod arithmetic;
+pub mod flow;
 pub mod interface;
 pub mod memory;
