@@ -2,6 +2,7 @@
 
 mod direct3d;
 mod maxwell;
+mod tgsi;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,6 +12,7 @@ use serde::Deserialize;
 
 pub use direct3d::*;
 pub use maxwell::*;
+pub use tgsi::*;
 
 use crate::error::{Error, Place, Result};
 use crate::ir::Stage;
@@ -93,6 +95,7 @@ pub struct Profile {
     pub stage: Option<Stage>,
     pub direct3d: Direct3D,
     pub maxwell: Maxwell,
+    pub tgsi: Tgsi,
 }
 
 impl Profile {
