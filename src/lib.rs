@@ -11,6 +11,8 @@ pub mod links;
 pub mod passes;
 pub mod pipeline;
 pub mod profile;
+pub mod review;
+pub mod root_signature;
 pub mod scan;
 pub mod text;
 pub mod triage;

@@ -6,6 +6,7 @@ use crate::front::{Format, Shader};
 use crate::ir::{self, Module};
 use crate::passes;
 use crate::profile::Profile;
+use crate::root_signature::RootSignature;
 use crate::scan::Scan;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -23,6 +24,8 @@ pub struct Options {
     pub format: Option<Format>,
     /// The one entry point to keep.
     pub entry: Option<String>,
+    /// One to use in place of the shader's own. It does not change the translation.
+    pub root_signature: Option<RootSignature>,
     /// Whether the output lists where each instruction came from.
     pub links: bool,
     /// Whether the IR is verified after each step. A debug build always does so.

@@ -7,6 +7,7 @@ use crate::front::{self, Format, Shader};
 use crate::ir::Stage;
 use crate::pipeline::{Options, Snapshot, Translation};
 use crate::profile::Profile;
+use crate::root_signature::RootSignature;
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Translation")]
@@ -23,6 +24,9 @@ pub struct TranslationArgs {
     /// The input's stage, where its content and name do not say
     #[arg(long)]
     stage: Option<Stage>,
+    /// A root signature, in a container or bare, in place of the shader's own
+    #[arg(long, value_name = "FILE")]
+    root_signature: Option<PathBuf>,
 }
 
 impl TranslationArgs {
@@ -34,8 +38,11 @@ impl TranslationArgs {
             _ => Profile::from_toml(&files::read_text(path).in_file(path)?).in_file(path)?,
         };
         profile.stage = self.stage.or(profile.stage);
+        let read_root =
+            |path| RootSignature::from_file(&files::read(path).in_file(path)?).in_file(path);
         Ok(Options {
             profile,
+            root_signature: self.root_signature.as_deref().map(read_root).transpose()?,
             format: self.format,
             entry: self.entry.clone(),
             ..Options::default()
@@ -52,9 +59,12 @@ pub struct Input {
 impl Input {
     /// Reads and decodes a file, or standard input for `-`, and prints its warnings.
     pub fn open(path: &Path, options: &Options) -> Outcome<Self> {
-        let bytes = files::read(path).in_file(path)?;
+        Self::decode(path, &files::read(path).in_file(path)?, options)
+    }
+
+    pub fn decode(path: &Path, bytes: &[u8], options: &Options) -> Outcome<Self> {
         let name = (!files::is_standard(path)).then_some(path);
-        let shader = front::decode(&bytes, name, options).in_file(path)?;
+        let shader = front::decode(bytes, name, options).in_file(path)?;
         shader.warnings().iter().for_each(|warning| warn(path, warning));
         Ok(Self { path: path.into(), shader })
     }

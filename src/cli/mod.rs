@@ -1,12 +1,14 @@
 //! The command line: a file for each command.
 
 mod check;
+mod descriptors;
 mod diff;
 mod dump;
 pub mod files;
 mod input;
 mod inspect;
 mod run;
+mod table;
 mod translate;
 
 use std::io::{self, BufWriter, Write};
@@ -34,6 +36,7 @@ struct Cli {
 enum Command {
     Translate(translate::Args),
     Dump(dump::Args),
+    Descriptors(descriptors::Args),
     Run(run::Args),
     Check(check::Args),
     Diff(diff::Args),
@@ -105,6 +108,7 @@ pub fn main() -> ExitCode {
         None => inspect::run(&cli.inspect, out),
         Some(Command::Translate(args)) => translate::run(&args, out),
         Some(Command::Dump(args)) => dump::run(&args, out),
+        Some(Command::Descriptors(args)) => descriptors::run(&args, out),
         Some(Command::Run(args)) => run::run(&args, out),
         Some(Command::Check(args)) => check::run(&args, out),
         Some(Command::Diff(args)) => diff::run(&args, out),

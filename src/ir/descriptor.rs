@@ -16,6 +16,17 @@ pub enum Class {
     Combined,
 }
 
+impl Class {
+    /// The letter of its Direct3D registers.
+    pub fn letter(self) -> &'static str {
+        ["b", "t", "u", "s", "t"][self as usize]
+    }
+
+    pub fn name(self) -> &'static str {
+        ["cbv", "srv", "uav", "sampler", "combined"][self as usize]
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ResourceKind {
     ConstantBuffer,
@@ -138,10 +149,7 @@ impl Descriptor {
                     return f.write_str("sampler_heap");
                 }
                 _ if self.declared.contains(Declared::HEAP) => return f.write_str("heap"),
-                (Naming::Direct3D, Class::Cbv) => "b",
-                (Naming::Direct3D, Class::Srv | Class::Combined) => "t",
-                (Naming::Direct3D, Class::Uav) => "u",
-                (_, Class::Sampler) => "s",
+                (Naming::Direct3D, _) | (_, Class::Sampler) => self.class.letter(),
                 (Naming::OpenGl, Class::Cbv) => "ubo",
                 (Naming::OpenGl, _) if self.kind != ResourceKind::Image => "ssbo",
                 (Naming::OpenGl, Class::Uav) => "img",

@@ -35,7 +35,7 @@ pub use op::{Effect, Encoding, Op, OpInfo, Typing};
 pub use print::Printer;
 pub use stage::Stage;
 pub use types::{ImageType, MAX_TYPE_DEPTH, Scalar, TypeDef, Types};
-pub use verify::verify;
+pub use verify::{check_types, verify};
 
 /// A name. Short ones need no allocation.
 pub type Text = compact_str::CompactString;

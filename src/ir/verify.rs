@@ -137,7 +137,8 @@ fn check_operands(
     module.incoming(value).try_for_each(|(input, from)| available(input, from, u32::MAX))
 }
 
-fn check_types(module: &Module, value: Value) -> Check {
+/// Whether the types of an instruction fit together; if not, the rule that it breaks.
+pub fn check_types(module: &Module, value: Value) -> Check {
     let (op, result) = (module[value].op, module[value].ty);
     let mut types = module.args(value).map(|arg| module[arg].ty);
     let first = types.clone().next().unwrap_or(Type::VOID);

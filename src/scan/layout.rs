@@ -1,6 +1,6 @@
 //! Chooses each descriptor's Vulkan type, image format and binding from its uses and the profile.
 
-use rspirv::spirv::{Dim, ImageFormat};
+use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat};
 use rustc_hash::FxHashSet;
 
 use super::{Access, Scan};
@@ -22,6 +22,34 @@ pub enum VulkanType {
     StorageBuffer,
     InputAttachment,
     AccelerationStructure,
+}
+
+impl VulkanType {
+    /// The capabilities that an array of them needs for a uniform index and for a non-uniform one.
+    pub fn indexing_capabilities(self) -> &'static [Capability] {
+        use Capability as C;
+        match self {
+            Self::UniformBuffer => {
+                &[C::UniformBufferArrayDynamicIndexing, C::UniformBufferArrayNonUniformIndexing]
+            }
+            Self::StorageBuffer => {
+                &[C::StorageBufferArrayDynamicIndexing, C::StorageBufferArrayNonUniformIndexing]
+            }
+            Self::StorageImage => {
+                &[C::StorageImageArrayDynamicIndexing, C::StorageImageArrayNonUniformIndexing]
+            }
+            Self::UniformTexelBuffer => &[
+                C::UniformTexelBufferArrayDynamicIndexing,
+                C::UniformTexelBufferArrayNonUniformIndexing,
+            ],
+            Self::StorageTexelBuffer => &[
+                C::StorageTexelBufferArrayDynamicIndexing,
+                C::StorageTexelBufferArrayNonUniformIndexing,
+            ],
+            Self::AccelerationStructure | Self::InputAttachment => &[],
+            _ => &[C::SampledImageArrayDynamicIndexing, C::SampledImageArrayNonUniformIndexing],
+        }
+    }
 }
 
 impl From<VulkanType> for &'static str {
@@ -50,6 +78,21 @@ pub struct Layout {
     /// `None` if it is not emitted. An image that is combined has its first combination's.
     pub binding: Option<Binding>,
     pub counter_binding: Option<Binding>,
+    pub non_readable: bool,
+    pub non_writable: bool,
+    pub coherent: bool,
+}
+
+impl Layout {
+    /// Those that the `resources` step gives its variable.
+    pub fn decorations(&self) -> impl Iterator<Item = Decoration> + use<> {
+        let all = [
+            (Decoration::NonWritable, self.non_writable),
+            (Decoration::NonReadable, self.non_readable),
+            (Decoration::Coherent, self.coherent),
+        ];
+        all.into_iter().filter_map(|(decoration, applies)| applies.then_some(decoration))
+    }
 }
 
 /// An image and a sampler that share a binding. Without a sampler, it is a dummy one.
@@ -96,7 +139,20 @@ pub(super) fn assign(module: &Module, profile: &Profile, scan: &mut Scan) -> Res
     let layouts = module.descriptors.iter().zip(&scan.access).map(|(descriptor, &access)| {
         let vulkan_type = vulkan_type(module, descriptor, profile);
         let format = format(module, descriptor, vulkan_type, access, profile);
-        Layout { vulkan_type, format, binding: None, counter_binding: None }
+        let writable = descriptor.class == Class::Uav;
+        // Direct3D makes every UAV coherent within a thread group; Vulkan only those that say so.
+        let exchanged = scan.orders_resources && access.contains(Access::READ | Access::WRITTEN);
+        let declared =
+            descriptor.declared.intersects(Declared::COHERENT | Declared::RASTERIZER_ORDERED);
+        Layout {
+            vulkan_type,
+            format,
+            binding: None,
+            counter_binding: None,
+            non_readable: writable && !access.contains(Access::READ),
+            non_writable: !writable && vulkan_type == VulkanType::StorageBuffer,
+            coherent: writable && (exchanged || declared),
+        }
     });
     scan.layouts = layouts.collect();
 

@@ -20,6 +20,8 @@ pub struct Scan {
     pub order: Vec<DescriptorId>,
     /// The combined image samplers that the profile calls for, sorted.
     pub combinations: Vec<Combination>,
+    /// Whether a barrier orders accesses to buffers and images.
+    orders_resources: bool,
     access: Vec<Access>,
     layouts: Vec<Layout>,
 }
@@ -38,6 +40,13 @@ impl Scan {
     /// All that is done with a descriptor.
     pub fn access(&self, id: DescriptorId) -> Access {
         self.access[id.index()]
+    }
+
+    /// The combined image samplers of an image.
+    pub fn combinations_of(&self, image: DescriptorId) -> &[Combination] {
+        let rest =
+            &self.combinations[self.combinations.partition_point(|known| known.image < image)..];
+        &rest[..rest.partition_point(|known| known.image == image)]
     }
 
     pub fn layout(&self, id: DescriptorId) -> &Layout {

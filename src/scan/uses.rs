@@ -1,5 +1,6 @@
 //! Follows each access back to the descriptors that it may touch.
 
+use rspirv::spirv::MemorySemantics;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -98,6 +99,14 @@ impl Tracer<'_> {
             | Op::ImageQuerySamples
             | Op::ArrayLength
             | Op::BufferSize => (0, Access::QUERIED),
+            Op::ControlBarrier | Op::MemoryBarrier => {
+                let semantics =
+                    module.args(value).next_back().and_then(|last| module.constant_bits(last));
+                let resources = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
+                scan.orders_resources |=
+                    semantics.is_some_and(|bits| bits as u32 & resources.bits() != 0);
+                return;
+            }
             Op::TraceRayKHR => (0, Access::READ),
             Op::RayQueryInitializeKHR => (1, Access::READ),
             Op::Modf | Op::Frexp => (1, Access::WRITTEN),

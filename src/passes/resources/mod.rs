@@ -6,7 +6,6 @@
 mod texel;
 mod variables;
 
-use rspirv::spirv::MemorySemantics;
 use variables::Variables;
 
 use crate::error::{Result, bail, ensure};
@@ -31,8 +30,6 @@ struct Lowering<'a> {
     variables: Variables<'a>,
     /// Instructions that leave their block at once, and are marked as removed at the end.
     lowered: Vec<Value>,
-    /// Whether a barrier orders accesses to buffers and images.
-    orders_resources: bool,
 }
 
 pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
@@ -41,8 +38,7 @@ pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
     }
     let mut b = Builder::new(module);
     let variables = Variables::new(&mut b, scan);
-    let mut lowering =
-        Lowering { b, scan, variables, lowered: Vec::new(), orders_resources: false };
+    let mut lowering = Lowering { b, scan, variables, lowered: Vec::new() };
     let mut spare = Vec::new();
     for function in lowering.b.function_ids() {
         for index in 0..lowering.b[function].blocks.len() {
@@ -56,9 +52,9 @@ pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
             }
         }
     }
-    let Lowering { mut b, variables, lowered, orders_resources, .. } = lowering;
+    let Lowering { mut b, variables, lowered, .. } = lowering;
     lowered.into_iter().for_each(|value| b.remove(value, None, Reason::Lowered));
-    variables.finish(&mut b, orders_resources);
+    variables.finish(&mut b);
     Ok(())
 }
 
@@ -79,14 +75,6 @@ impl Lowering<'_> {
                     "a part of a texel buffer's element has no address"
                 );
                 self.b[value].flags |= base.flags & Flags::NON_UNIFORM;
-                true
-            }
-            Op::ControlBarrier | Op::MemoryBarrier => {
-                let semantics =
-                    self.b.args(value).next_back().and_then(|last| self.b.constant_bits(last));
-                let resources = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
-                self.orders_resources |=
-                    semantics.is_some_and(|bits| bits as u32 & resources.bits() != 0);
                 true
             }
             _ if matches!(op, Op::Load | Op::Store) || op.is_atomic() => {
@@ -123,7 +111,7 @@ impl Lowering<'_> {
     /// Whether a handle is of a separate image that the profile combines with its samplers.
     fn is_combined(&self, value: Value) -> bool {
         self.handle(value)
-            .is_ok_and(|handle| self.variables.first_combination(handle.descriptor).is_some())
+            .is_ok_and(|handle| !self.scan.combinations_of(handle.descriptor).is_empty())
     }
 
     /// The operands of an access chain to a descriptor in its variable.
@@ -221,7 +209,7 @@ impl Lowering<'_> {
     }
 
     fn load_handle(&mut self, handle: Handle) -> Value {
-        let Some(combination) = self.variables.first_combination(handle.descriptor) else {
+        let Some(combination) = self.scan.combinations_of(handle.descriptor).first() else {
             let variable = self.variables.whole(&mut self.b, handle.descriptor);
             return self.load(handle, variable);
         };

@@ -6,11 +6,11 @@ use smallvec::SmallVec;
 
 use super::Handle;
 use crate::ir::{
-    Builder, Class, Declared, DescriptorId, ImageType, Module, Name, Op, Text, Type, TypeDef,
-    Value, View, ViewPart,
+    Builder, Class, DescriptorId, ImageType, Module, Name, Op, Text, Type, TypeDef, Value, View,
+    ViewPart,
 };
 use crate::profile::Binding;
-use crate::scan::{Access, Combination, Scan, VulkanType};
+use crate::scan::{Combination, Scan, VulkanType};
 
 /// The most that Direct3D lets a shader see of a constant buffer.
 const CONSTANT_BUFFER_BYTES: u32 = 65536;
@@ -77,11 +77,6 @@ impl<'s> Variables<'s> {
             declared[descriptor.index()].views.push((part, Type::VOID, variable));
         }
         Self { scan, declared }
-    }
-
-    pub fn first_combination(&self, image: DescriptorId) -> Option<&'s Combination> {
-        let first = self.scan.combinations.partition_point(|known| known.image < image);
-        self.scan.combinations.get(first).filter(|known| known.image == image)
     }
 
     /// The variable of an image, a sampler or a buffer of words.
@@ -163,7 +158,8 @@ impl<'s> Variables<'s> {
         if b.constant_bits(index).is_none() {
             let vulkan_type = self.scan.layout(handle.descriptor).vulkan_type;
             let count = if handle.flags.is_empty() { 1 } else { 2 };
-            indexing_capabilities(vulkan_type)
+            vulkan_type
+                .indexing_capabilities()
                 .iter()
                 .take(count)
                 .for_each(|&capability| b.require(capability));
@@ -172,16 +168,18 @@ impl<'s> Variables<'s> {
 
     /// Decorates the variables, and declares those whose accesses were all simplified away, so that
     /// every binding in the table is in the module.
-    pub fn finish(mut self, b: &mut Builder, orders_resources: bool) {
+    pub fn finish(mut self, b: &mut Builder) {
         for &id in &self.scan.order {
             self.declare_missing(b, id);
             b.origin = b[id].origin;
             let views = &self.declared[id.index()].views;
             let own =
                 || views.iter().filter(|view| view.0 == ViewPart::Whole && view.1 != Type::VOID);
-            let decorations = self.decorations(b, id, own().count(), orders_resources);
+            let aliased =
+                (b[id].class == Class::Uav && own().count() > 1).then_some(Decoration::Aliased);
             for &(_, _, variable) in own() {
-                decorations.iter().for_each(|&decoration| b.decorate(variable, decoration, &[]));
+                let decorations = self.scan.layout(id).decorations().chain(aliased);
+                decorations.for_each(|decoration| b.decorate(variable, decoration, &[]));
             }
         }
         for combination in &self.scan.combinations {
@@ -199,62 +197,13 @@ impl<'s> Variables<'s> {
             [(ViewPart::Whole, layout.binding), (ViewPart::Counter, layout.counter_binding)]
         {
             let declared = self.declared[id.index()].views.iter().any(|view| view.0 == part);
-            if binding.is_some() && !declared && self.first_combination(id).is_none() {
+            if binding.is_some() && !declared && self.scan.combinations_of(id).is_empty() {
                 let element =
                     if b[id].class == Class::Cbv { Type::F32.vector(4) } else { Type::U32 };
                 let variable = self.get(b, id, part, element);
                 b.kept.push(variable.into());
             }
         }
-    }
-
-    fn decorations(
-        &self,
-        module: &Module,
-        id: DescriptorId,
-        views: usize,
-        orders_resources: bool,
-    ) -> SmallVec<[Decoration; 4]> {
-        let (descriptor, access) = (&module[id], self.scan.access(id));
-        let writable = descriptor.class == Class::Uav;
-        // Direct3D makes every UAV coherent within a thread group; Vulkan only those that say so.
-        let exchanged = orders_resources && access.contains(Access::READ | Access::WRITTEN);
-        let coherent = exchanged
-            || descriptor.declared.intersects(Declared::COHERENT | Declared::RASTERIZER_ORDERED);
-        let storage_buffer = self.scan.layout(id).vulkan_type == VulkanType::StorageBuffer;
-        let all = [
-            (Decoration::NonWritable, !writable && storage_buffer),
-            (Decoration::NonReadable, writable && !access.contains(Access::READ)),
-            (Decoration::Coherent, writable && coherent),
-            (Decoration::Aliased, writable && views > 1),
-        ];
-        all.into_iter().filter_map(|(decoration, applies)| applies.then_some(decoration)).collect()
-    }
-}
-
-/// The capabilities for a uniform index and for a non-uniform one.
-fn indexing_capabilities(vulkan_type: VulkanType) -> &'static [Capability] {
-    use Capability as C;
-    match vulkan_type {
-        VulkanType::UniformBuffer => {
-            &[C::UniformBufferArrayDynamicIndexing, C::UniformBufferArrayNonUniformIndexing]
-        }
-        VulkanType::StorageBuffer => {
-            &[C::StorageBufferArrayDynamicIndexing, C::StorageBufferArrayNonUniformIndexing]
-        }
-        VulkanType::StorageImage => {
-            &[C::StorageImageArrayDynamicIndexing, C::StorageImageArrayNonUniformIndexing]
-        }
-        VulkanType::UniformTexelBuffer => &[
-            C::UniformTexelBufferArrayDynamicIndexing,
-            C::UniformTexelBufferArrayNonUniformIndexing,
-        ],
-        VulkanType::StorageTexelBuffer => &[
-            C::StorageTexelBufferArrayDynamicIndexing,
-            C::StorageTexelBufferArrayNonUniformIndexing,
-        ],
-        VulkanType::AccelerationStructure | VulkanType::InputAttachment => &[],
-        _ => &[C::SampledImageArrayDynamicIndexing, C::SampledImageArrayNonUniformIndexing],
     }
 }
 
