@@ -70,6 +70,15 @@ static STEPS: &[Step] = &[
         },
     },
     Step {
+        name: "split",
+        summary: "accesses small local composites whole, so that they can become values",
+        applies: |format, _| matches!(format, Format::Spirv | Format::Glsl | Format::Hlsl),
+        run: |_, _, state| {
+            passes::split::run(&mut state.module);
+            Ok(())
+        },
+    },
+    Step {
         name: "ssa",
         summary: "replaces registers and variables by values, with phis where paths meet",
         applies: |_, _| true,

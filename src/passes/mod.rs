@@ -3,6 +3,7 @@
 pub mod entry;
 pub mod resources;
 pub mod simplify;
+pub mod split;
 pub mod ssa;
 pub mod structure;
 pub mod types;

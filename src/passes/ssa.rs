@@ -126,7 +126,7 @@ pub fn run(module: &mut Module) {
 }
 
 /// The type of a local's value, if a phi may have that type.
-fn promoted_type(module: &Module, local: Value) -> Option<Type> {
+pub(super) fn promoted_type(module: &Module, local: Value) -> Option<Type> {
     if module[local].op == Op::Register {
         return Some(module[local].ty);
     }

@@ -3,6 +3,8 @@
 mod binary;
 mod grammar;
 mod ids;
+mod image_operands;
+mod lift;
 mod lines;
 mod names;
 mod number;
@@ -15,7 +17,7 @@ use rspirv::spirv::{ExecutionModel, Op};
 
 pub use binary::{Binary, Instruction, Parts};
 
-use crate::error::{Error, Result, bail};
+use crate::error::{Error, Result};
 use crate::front::{Format, Listing, Shader, SourceLine};
 use crate::ir::{Module, Stage};
 use crate::profile::Profile;
@@ -120,7 +122,7 @@ impl Shader for Spirv {
         self.binary.fault.as_ref()
     }
 
-    fn lift(&self, _profile: &Profile, _module: &mut Module) -> Result<()> {
-        bail!("SPIR-V cannot be lifted")
+    fn lift(&self, _profile: &Profile, module: &mut Module) -> Result<()> {
+        lift::lift(&self.binary, module)
     }
 }
