@@ -20,6 +20,15 @@ pub enum Place {
     Line { line: usize, column: usize },
 }
 
+impl Place {
+    /// The line and column of a byte of UTF-8 text.
+    pub fn in_text(text: &[u8], offset: usize) -> Self {
+        let before = String::from_utf8_lossy(&text[..offset.min(text.len())]);
+        let last_line = before.rsplit('\n').next().unwrap_or_default();
+        Self::Line { line: before.matches('\n').count() + 1, column: last_line.chars().count() + 1 }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Details {
     message: String,

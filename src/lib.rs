@@ -5,6 +5,7 @@ pub mod back;
 pub mod cli;
 pub mod error;
 pub mod exec;
+pub mod folder;
 pub mod front;
 pub mod ir;
 pub mod links;

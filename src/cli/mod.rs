@@ -1,5 +1,6 @@
 //! The command line: a file for each command.
 
+mod batch;
 mod check;
 mod descriptors;
 mod diff;
@@ -7,7 +8,9 @@ mod dump;
 pub mod files;
 mod input;
 mod inspect;
+mod manual;
 mod run;
+mod scan;
 mod table;
 mod translate;
 
@@ -24,7 +27,7 @@ use crate::text::plain;
 
 /// Inspect shader translation step by step: DXBC, DXIL, SPIR-V, Maxwell, TGSI and GLSL to SPIR-V.
 #[derive(Parser)]
-#[command(version, args_conflicts_with_subcommands = true)]
+#[command(name = "shaderscope", version, after_help = EXIT_STATUS, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -40,7 +43,13 @@ enum Command {
     Run(run::Args),
     Check(check::Args),
     Diff(diff::Args),
+    Scan(scan::Args),
+    Completions(manual::Completions),
+    /// Print the manual page
+    Man,
 }
+
+const EXIT_STATUS: &str = "Exit status: 0 fine, 1 a finding (results differ, a check failed), 2 bad input or usage, 3 inconclusive.";
 
 /// How a command that could do its work ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +121,9 @@ pub fn main() -> ExitCode {
         Some(Command::Run(args)) => run::run(&args, out),
         Some(Command::Check(args)) => check::run(&args, out),
         Some(Command::Diff(args)) => diff::run(&args, out),
+        Some(Command::Scan(args)) => scan::run(&args, out),
+        Some(Command::Completions(args)) => manual::completions(&args, out),
+        Some(Command::Man) => manual::man(out),
     };
     let flushed = out.flush();
     let status = match outcome.and_then(|status| Ok(flushed.map(|()| status)?)) {

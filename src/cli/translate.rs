@@ -3,11 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use super::batch::{self, Tally};
 use super::{InFile, Input, Outcome, Status, TranslationArgs, files, message};
 use crate::back::Output;
 use crate::error::error;
+use crate::folder::{self, File};
 use crate::front::Listing;
 use crate::ir::Module;
 use crate::links::Links;
@@ -17,9 +20,9 @@ use crate::text::plain;
 /// Translate a shader to SPIR-V or TGSI
 #[derive(clap::Args)]
 pub struct Args {
-    /// The shader, or - for standard input
+    /// The shader, a folder of them, or - for standard input
     file: PathBuf,
-    /// Where the translation goes, or - for standard output
+    /// Where the translation goes: a file, a folder for a folder, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     #[arg(long, default_value = "spirv", value_name = "FORMAT")]
@@ -69,6 +72,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     }
     let options =
         Options { target: args.to, links: args.map.is_some(), ..args.translation.options()? };
+    if args.file.is_dir() {
+        return translate_folder(args, &options, out);
+    }
     let input = Input::open(&args.file, &options)?;
     let mut translation = Translation::new(&*input.shader, &options);
     let output = translation.finish().in_file(&args.file)?.clone();
@@ -86,4 +92,57 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     }
     save(&args.output, &output.code.bytes())?;
     Ok(Status::Fine)
+}
+
+/// Mirrors the folder's tree. `a.dxbc` becomes `a.spv`, or `a.dxbc.spv` if another file is `a` too.
+fn translate_folder(args: &Args, options: &Options, out: &mut dyn Write) -> Outcome {
+    if args.map.is_some() || files::is_standard(&args.output) {
+        return Err(error!("a folder is translated into a folder, and without --map").into());
+    }
+    std::fs::create_dir_all(&args.output).in_file(&args.output)?;
+    let source = args.file.canonicalize().in_file(&args.file)?;
+    let target = args.output.canonicalize().in_file(&args.output)?;
+    if source.starts_with(&target) {
+        return Err(error!("the output folder must not be the input folder or hold it"))
+            .in_file(&args.output);
+    }
+    let relative =
+        |file: &File| file.path.strip_prefix(&args.file).unwrap_or(&file.path).to_owned();
+    let is_input = |file: &File| !source.join(relative(file)).starts_with(&target);
+    let found: Vec<File> = folder::walk(&args.file).filter(is_input).collect();
+    let suffix = if args.to == Target::Tgsi { "tgsi" } else { "spv" };
+    let mut claims = FxHashMap::<PathBuf, usize>::default();
+    for path in found.iter().map(relative) {
+        *claims.entry(path.with_extension(suffix)).or_default() += 1;
+        *claims.entry(path.with_added_extension(suffix)).or_default() +=
+            usize::from(path.extension().is_some());
+    }
+    let translate = |file: &File| -> Outcome<bool> {
+        let Some(bytes) = file.read(options).in_file(&file.path)? else { return Ok(false) };
+        let input = Input::decode(&file.path, &bytes, options)?;
+        let mut translation = Translation::new(&*input.shader, options);
+        let code = translation.finish().in_file(&file.path)?.code.bytes();
+        let (own, short) = (relative(file), relative(file).with_extension(suffix));
+        let path = args.output.join(if claims[&short] == 1 {
+            short
+        } else {
+            own.with_added_extension(suffix)
+        });
+        let saved = path
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| files::write(&path, &code, &[&file.path]));
+        saved.in_file(&path).map(|()| true)
+    };
+    let mut tally = Tally::default();
+    batch::run(&found, out, translate, |_, result, _| {
+        match result {
+            Ok(true) => tally.fine += 1,
+            Ok(false) => tally.skipped += 1,
+            Err(failure) => tally.fail(&failure),
+        }
+        Ok(())
+    })?;
+    message(tally.summary("translated", ""));
+    Ok(tally.status())
 }

@@ -1,10 +1,12 @@
 //! The front ends: bytes to a listing, and a listing to IR.
 
+mod c_array;
 pub mod common;
 pub mod compiled;
 pub mod d3d;
 pub mod dxbc;
 pub mod dxil;
+mod foreign;
 mod format;
 mod listing;
 pub mod maxwell;
@@ -16,7 +18,7 @@ use std::path::Path;
 pub use format::Format;
 pub use listing::{Listing, Shader, SourceLine};
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, bail, ensure};
 use crate::pipeline::Options;
 
 /// The largest file that is read.
@@ -28,6 +30,18 @@ pub const MAX_FILE_BYTES: usize = 256 << 20;
 /// It fails only if there is nothing to list; see [`Shader::fault`].
 pub fn decode(bytes: &[u8], path: Option<&Path>, options: &Options) -> Result<Box<dyn Shader>> {
     ensure!(bytes.len() <= MAX_FILE_BYTES, "larger than the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    let mut arrays = c_array::shaders(bytes)?;
+    if arrays.len() > 1 && options.format.is_some() {
+        arrays.retain(|array| Format::detect(array, None).ok() == options.format);
+    }
+    let (bytes, path) = match &arrays[..] {
+        [] => (bytes, path),
+        [only] => (&only[..], None),
+        several => bail!(
+            "the header holds {} shaders; keep one, or choose it with --format",
+            several.len()
+        ),
+    };
     let format = match options.format {
         Some(format) => format,
         None => Format::detect(bytes, path)?,
@@ -41,4 +55,11 @@ pub fn decode(bytes: &[u8], path: Option<&Path>, options: &Options) -> Result<Bo
         Format::Tgsi => tgsi::decode(bytes, path, profile),
         Format::Glsl | Format::Hlsl => compiled::decode(format, bytes, path, options),
     }
+}
+
+/// Whether a file is a shader of any kind, read or not. Its start is enough to tell.
+pub fn is_shader(bytes: &[u8], path: Option<&Path>) -> bool {
+    Format::detect(bytes, path).is_ok()
+        || foreign::shader(bytes).is_some()
+        || !c_array::shaders(bytes).is_ok_and(|arrays| arrays.is_empty())
 }

@@ -111,10 +111,9 @@ impl Profile {
                 return Error::new(fault.message());
             };
             let start = before.rfind('\n').map_or(0, |end| end + 1);
-            let (line, column) =
-                (before.matches('\n').count() + 1, before[start..].chars().count() + 1);
             let key = text[start..].split(['=', '\n']).next().unwrap_or_default().trim();
-            Error::new(format_args!("{key}: {}", fault.message())).at(Place::Line { line, column })
+            Error::new(format_args!("{key}: {}", fault.message()))
+                .at(Place::in_text(text.as_bytes(), before.len()))
         })
     }
 

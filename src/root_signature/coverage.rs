@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::{ParameterKind, Registers, RootFlags, RootSignature, Visibility};
-use crate::ir::{Class, Declared, Descriptor, Stage};
+use crate::ir::{Class, Declared, Descriptor, Module, Stage};
+use crate::scan::Scan;
 
 /// How a descriptor's first element is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -204,6 +205,12 @@ impl RootSignature {
                 (None, None) => Err(Uncovered::Missing),
             }
         }
+    }
+
+    /// Whether it binds every descriptor that a shader uses.
+    pub fn covers(&self, module: &Module, scan: &Scan, stage: Option<Stage>) -> bool {
+        let locate = self.locator(stage);
+        module.descriptor_ids().all(|id| scan.access(id).is_empty() || locate(&module[id]).is_ok())
     }
 
     /// Each range that starts inside an earlier one which some stage also sees.
