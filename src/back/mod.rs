@@ -32,6 +32,11 @@ impl Code {
         }
     }
 
+    /// The module, if it is SPIR-V.
+    pub fn words(&self) -> Option<&[u32]> {
+        if let Self::Spirv(words) = self { Some(words) } else { None }
+    }
+
     /// As written to a file.
     pub fn bytes(&self) -> Cow<'_, [u8]> {
         match self {
