@@ -1,15 +1,116 @@
-//! The DXBC front end.
+//! The DXBC front end: shader models 4.0 to 5.1.
+
+mod lift;
+mod listing;
+mod opcode;
+mod operand;
+mod program;
+mod reflection;
 
 use std::path::Path;
 
-use crate::error::{Result, bail};
-use crate::front::Shader;
+use crate::error::{Error, Result, bail, error};
+use crate::front::d3d::container::{Container, MAGIC};
+use crate::front::{Format, Listing, Shader};
+use crate::ir::{Module, Stage};
 use crate::profile::Profile;
+use program::Program;
+use reflection::Reflection;
 
-pub fn recognise(_bytes: &[u8], _path: Option<&Path>) -> bool {
-    false
+pub fn recognise(bytes: &[u8], _path: Option<&Path>) -> bool {
+    bytes.starts_with(MAGIC)
 }
 
-pub fn decode(_bytes: &[u8], _path: Option<&Path>, _profile: &Profile) -> Result<Box<dyn Shader>> {
-    bail!("DXBC is not supported")
+pub fn decode(bytes: &[u8], _path: Option<&Path>, _profile: &Profile) -> Result<Box<dyn Shader>> {
+    let container = Container::parse(bytes)?;
+    let Some(code) = container.part(&[b"SHEX", b"SHDR"]) else {
+        match container.part(&[b"DXIL", b"FX10", b"LIBF", b"RTS0"]).as_ref().map(|part| &part.tag) {
+            Some(b"DXIL") => bail!("the container holds DXIL, not DXBC"),
+            Some(b"FX10") => bail!("the container holds an effect, not one shader"),
+            Some(b"LIBF") => {
+                bail!("the container holds a library of functions that is not yet linked")
+            }
+            Some(_) => bail!("the container holds a root signature, but no shader"),
+            None => bail!("the container has no SHDR or SHEX part, so it holds no shader"),
+        }
+    };
+    Ok(Box::new(Dxbc { program: Program::decode(&code)?, bytes: container.bytes.into() }))
+}
+
+struct Dxbc {
+    bytes: Box<[u8]>,
+    program: Program,
+}
+
+impl Dxbc {
+    fn container(&self) -> Container<'_> {
+        Container::parse(&self.bytes).expect("the same bytes were parsed when they were decoded")
+    }
+}
+
+fn reflection(container: &Container) -> Result<Reflection> {
+    container.part(&[b"RDEF"]).map_or(Ok(Reflection::default()), |part| Reflection::read(&part))
+}
+
+impl Listing for Dxbc {
+    fn format(&self) -> Format {
+        Format::Dxbc
+    }
+
+    fn rows(&self) -> usize {
+        self.program.rows()
+    }
+
+    fn offset(&self, row: usize) -> usize {
+        self.program.offset(row)
+    }
+
+    fn text(&self, row: usize) -> String {
+        listing::text(&self.program, row)
+    }
+
+    fn detail(&self, row: usize) -> String {
+        listing::detail(&self.program, row)
+    }
+
+    fn depth(&self, row: usize) -> usize {
+        self.program.depth(row)
+    }
+}
+
+impl Shader for Dxbc {
+    fn model(&self) -> String {
+        self.program.model()
+    }
+
+    fn stage(&self) -> Option<Stage> {
+        Some(self.program.stage)
+    }
+
+    fn fault(&self) -> Option<&Error> {
+        self.program.fault.as_ref()
+    }
+
+    fn warnings(&self) -> Vec<Error> {
+        let container = self.container();
+        let nameless = reflection(&container).err();
+        let nameless = nameless
+            .map(|it| error!("{}, so resources have no names", it.message()).at(it.place()));
+        container.checksum_warning().into_iter().chain(nameless).collect()
+    }
+
+    fn root_signature(&self) -> Option<(&[u8], usize)> {
+        self.container().part(&[b"RTS0"]).map(|part| (part.data, part.offset))
+    }
+
+    fn lift(&self, profile: &Profile, module: &mut Module) -> Result<()> {
+        let container = self.container();
+        lift::lift(
+            &self.program,
+            &container,
+            reflection(&container).unwrap_or_default(),
+            profile,
+            module,
+        )
+    }
 }

@@ -1,0 +1,209 @@
+//! Operands: a register file, up to three indexes, and the components that are meant.
+
+use crate::error::{Result, bail, ensure};
+
+/// How deeply an index may itself be indexed. Compilers go one level down.
+const MAX_INDEX_DEPTH: usize = 4;
+
+macro_rules! files {
+    ($($variant:ident $name:literal)*) => {
+        /// The register files, in the order of their numbers.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum File { $($variant,)* }
+
+        static FILES: &[(File, &str)] = &[$((File::$variant, $name),)*];
+    };
+}
+
+files! {
+    Temp "r" Input "v" Output "o" IndexableTemp "x" Immediate32 "l" Immediate64 "d" Sampler "s"
+    Resource "t" ConstantBuffer "cb" ImmediateConstantBuffer "icb" Label "l" PrimitiveId "vPrim"
+    Depth "oDepth" Null "null" Rasterizer "rasterizer" OutputCoverage "oMask" Stream "m"
+    FunctionBody "fb" FunctionTable "ft" Interface "fp" FunctionInput "fi" FunctionOutput "fo"
+    OutputControlPointId "vOutputControlPointID" ForkInstanceId "vForkInstanceID"
+    JoinInstanceId "vJoinInstanceID" InputControlPoint "vicp" OutputControlPoint "vocp"
+    PatchConstant "vpc" DomainPoint "vDomain" This "this" Uav "u" Shared "g" ThreadId "vThreadID"
+    GroupId "vThreadGroupID" ThreadIdInGroup "vThreadIDInGroup" InputCoverage "vCoverage"
+    FlatThreadIdInGroup "vThreadIDInGroupFlattened" GsInstanceId "vGSInstanceID"
+    DepthGreaterEqual "oDepthGE" DepthLessEqual "oDepthLE" CycleCounter "vCycleCounter"
+    StencilRef "oStencilRef" InnerCoverage "vInnerCoverage"
+}
+
+impl File {
+    pub fn name(self) -> &'static str {
+        FILES[self as usize].1
+    }
+}
+
+/// How an operand names its components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// It has one component or none.
+    Scalar,
+    Mask,
+    Swizzle,
+    One,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    pub file: File,
+    pub selection: Selection,
+    /// The components that it writes as a destination, with bit 0 for x.
+    pub mask: u8,
+    /// The component that each lane reads as a source, in two bits each.
+    swizzle: u8,
+    pub dimensions: u8,
+    /// The extended token, or zero.
+    extension: u32,
+    /// An immediate's components, or the constant part of each index.
+    pub words: [u32; 4],
+    /// For each index, one more than the place of its register among the relative operands.
+    relative: [u32; 3],
+}
+
+impl Operand {
+    /// Reads one operand off the front of `words`. The registers in its indexes go to `relatives`.
+    #[inline]
+    pub fn decode(words: &mut &[u32], relatives: &mut Vec<Self>, depth: usize) -> Result<Self> {
+        let token = take(words)?;
+        let Some(&(file, _)) = FILES.get((token >> 12 & 0xff) as usize) else {
+            bail!("there is no operand type {}", token >> 12 & 0xff);
+        };
+        let bits = (token >> 4) as u8;
+        let (selection, mask, swizzle) = match (token & 3, token >> 2 & 3) {
+            (0 | 1, _) => (Selection::Scalar, u8::from(file != File::Null), 0),
+            (2, 0) => (Selection::Mask, bits & 0xf, IDENTITY),
+            (2, 1) => (Selection::Swizzle, 0xf, bits),
+            (2, 2) => (Selection::One, 1 << (bits & 3), (bits & 3) * 0x55),
+            _ => bail!("operand token {token:#010x} selects its components in no known way"),
+        };
+        let dimensions = (token >> 20 & 3) as u8;
+        let (extension, relative) = (0, [0; 3]);
+        let mut operand =
+            Self { file, selection, mask, swizzle, dimensions, extension, words: [0; 4], relative };
+        let mut last = token;
+        while last >> 31 != 0 {
+            last = take(words)?;
+            if last & 0x3f == 1 {
+                operand.extension = last;
+            }
+        }
+        match file {
+            File::Immediate32 | File::Immediate64 => operand.decode_immediate(words)?,
+            _ => operand.decode_indexes(token, words, relatives, depth)?,
+        }
+        Ok(operand)
+    }
+
+    fn decode_immediate(&mut self, words: &mut &[u32]) -> Result<()> {
+        let count = match (self.selection, self.file) {
+            (Selection::Scalar, File::Immediate32) => 1,
+            (Selection::Scalar, _) => 2,
+            _ => 4,
+        };
+        for lane in 0..4 {
+            self.words[lane] = if lane < count { take(words)? } else { self.words[lane - count] };
+        }
+        if self.selection == Selection::Scalar {
+            self.swizzle = IDENTITY;
+        }
+        self.dimensions = 0;
+        Ok(())
+    }
+
+    #[inline]
+    fn decode_indexes(
+        &mut self,
+        token: u32,
+        words: &mut &[u32],
+        relatives: &mut Vec<Self>,
+        depth: usize,
+    ) -> Result<()> {
+        for axis in 0..usize::from(self.dimensions) {
+            let form = token >> (22 + 3 * axis) & 7;
+            ensure!(
+                matches!(form, 0 | 2 | 3),
+                "index representation {form} is not in any shader model"
+            );
+            if form != 2 {
+                self.words[axis] = take(words)?;
+            }
+            if form != 0 {
+                ensure!(
+                    depth < MAX_INDEX_DEPTH,
+                    "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}"
+                );
+                let register = Self::decode(words, relatives, depth + 1)?;
+                relatives.push(register);
+                self.relative[axis] = relatives.len() as u32;
+            }
+        }
+        Ok(())
+    }
+
+    /// The component that a lane reads.
+    #[inline]
+    pub fn component(&self, lane: usize) -> usize {
+        usize::from(self.swizzle >> (2 * lane) & 3)
+    }
+
+    /// The components that the lanes in `mask` read.
+    #[inline]
+    pub fn components(&self, mask: u8) -> u8 {
+        lanes(mask).fold(0, |all, lane| all | 1 << self.component(lane))
+    }
+
+    /// The place among the relative operands of the register that is added to an index.
+    #[inline]
+    pub fn relative(&self, axis: usize) -> Option<usize> {
+        (self.relative[axis] as usize).checked_sub(1)
+    }
+
+    #[inline]
+    pub fn negates(&self) -> bool {
+        self.extension & 1 << 6 != 0
+    }
+
+    #[inline]
+    pub fn is_absolute(&self) -> bool {
+        self.extension & 1 << 7 != 0
+    }
+
+    #[inline]
+    pub fn has_modifier(&self) -> bool {
+        self.negates() || self.is_absolute()
+    }
+
+    /// The number of its minimum precision; 0 for full precision.
+    #[inline]
+    pub fn precision(&self) -> u32 {
+        self.extension >> 14 & 7
+    }
+
+    pub fn is_non_uniform(&self) -> bool {
+        self.extension & 1 << 17 != 0
+    }
+}
+
+/// `.xyzw`
+const IDENTITY: u8 = 0xe4;
+
+/// The numbers of the bits of a mask, from the lowest.
+#[inline]
+pub fn lanes(mask: impl Into<u32>) -> impl Iterator<Item = usize> + Clone {
+    let mut rest = mask.into();
+    std::iter::from_fn(move || {
+        let lane = (rest != 0).then(|| rest.trailing_zeros() as usize);
+        rest &= rest.wrapping_sub(1);
+        lane
+    })
+}
+
+#[inline]
+pub fn take(words: &mut &[u32]) -> Result<u32> {
+    match words.split_off_first() {
+        Some(&word) => Ok(word),
+        None => bail!("the instruction ends before its operands do"),
+    }
+}

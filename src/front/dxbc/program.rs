@@ -1,0 +1,285 @@
+//! The tokens of a program, split into instructions and operands. The listing and the lifter both
+//! read this.
+
+use super::opcode::Opcode;
+use super::operand::{Operand, take};
+use crate::error::{Error, Result, bail, ensure, error};
+use crate::front::d3d::container::Part;
+use crate::ir::{Origin, Stage};
+
+/// The class of custom data that is an immediate constant buffer.
+pub const IMMEDIATE_CONSTANT_BUFFER: u32 = 3;
+
+/// An instruction as it is kept. All but `depth` are indexes into its program's vectors.
+#[derive(Clone, Copy, Debug)]
+struct Row {
+    opcode: Opcode,
+    depth: u16,
+    start: u32,
+    /// Where the operands start, after any extended opcode tokens.
+    body: u32,
+    literals: u32,
+    end: u32,
+    operands: (u32, u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Instruction<'a> {
+    pub opcode: Opcode,
+    pub token: u32,
+    /// The extended opcode tokens.
+    pub extensions: &'a [u32],
+    pub operands: &'a [Operand],
+    /// Its plain words: at least as many as its opcode lists.
+    pub literals: &'a [u32],
+}
+
+impl Instruction<'_> {
+    /// A field of the opcode token.
+    #[inline]
+    pub fn field(&self, first: u32, bits: u32) -> u32 {
+        self.token >> first & ((1 << bits) - 1)
+    }
+
+    #[inline]
+    pub fn flag(&self, bit: u32) -> bool {
+        self.field(bit, 1) != 0
+    }
+
+    #[inline]
+    pub fn saturates(&self) -> bool {
+        self.flag(13) && matches!(self.opcode.operands(), [b'F' | b'D', ..])
+    }
+
+    /// The components that are marked as precise.
+    #[inline]
+    pub fn precise(&self) -> u8 {
+        self.field(19, 4) as u8
+    }
+
+    pub fn tests_nonzero(&self) -> bool {
+        self.flag(18)
+    }
+
+    fn extension(&self, kind: u32) -> Option<u32> {
+        self.extensions.iter().copied().find(|token| token & 0x3f == kind)
+    }
+
+    /// The immediate offset of a sample or load, in texels.
+    pub fn texel_offset(&self) -> Option<[i32; 3]> {
+        self.extension(1).map(|token| [9, 13, 17].map(|bit| (token << (28 - bit)) as i32 >> 28))
+    }
+
+    /// The dimension and the stride of the resource, as shader model 5 repeats them in each access.
+    pub fn resource_dimension(&self) -> Option<(u32, u32)> {
+        self.extension(2).map(|token| (token >> 6 & 0x1f, token >> 11 & 0xfff))
+    }
+
+    /// The resource's four return types, in four bits each.
+    pub fn return_types(&self) -> Option<u32> {
+        self.extension(3).map(|token| token >> 6 & 0xffff)
+    }
+}
+
+#[derive(Debug)]
+pub struct Program {
+    pub stage: Stage,
+    pub version: (u32, u32),
+    /// Of the first word, from the start of the file.
+    offset: usize,
+    words: Vec<u32>,
+    rows: Vec<Row>,
+    operands: Vec<Operand>,
+    relatives: Vec<Operand>,
+    pub has_subroutines: bool,
+    /// The first instruction that could not be decoded.
+    pub fault: Option<Error>,
+}
+
+impl Program {
+    pub fn decode(part: &Part) -> Result<Self> {
+        let [token, length] = part.words(0)?;
+        let version = (token >> 4 & 0xf, token & 0xf);
+        use Stage::{Compute, Domain, Geometry, Hull, Pixel, Vertex};
+        let stages = [Pixel, Vertex, Geometry, Hull, Domain, Compute];
+        let Some(&stage) = stages.get(token as usize >> 16) else {
+            let cause = format_args!("has program type {:#x}, which is no stage", token >> 16);
+            return Err(part.fault(0, cause));
+        };
+        if !matches!(version, (4 | 5, 0 | 1)) {
+            let (major, minor) = version;
+            return Err(
+                part.fault(0, format_args!("is of shader model {major}.{minor}, not 4.0 to 5.1"))
+            );
+        }
+        let (all, _) = part.data.as_chunks();
+        let words = all.get(..length as usize).filter(|words| words.len() >= 2);
+        let fault = words.is_none().then(|| {
+            part.fault(4, format_args!("has {} words, but its program claims {length}", all.len()))
+        });
+        let words: Vec<u32> =
+            words.unwrap_or(all).iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let mut program = Self {
+            stage,
+            version,
+            offset: part.offset,
+            rows: Vec::with_capacity(words.len() / 4),
+            operands: Vec::with_capacity(words.len() / 2),
+            words,
+            relatives: Vec::new(),
+            has_subroutines: false,
+            fault,
+        };
+        program.push_raw(Opcode::Version, 0, 2);
+        program.decode_rows();
+        Ok(program)
+    }
+
+    fn decode_rows(&mut self) {
+        let (mut start, mut depth) = (2, 0u16);
+        while start < self.words.len() {
+            // Without a length there is no telling where the next instruction is.
+            let length = self.length(start);
+            let end = length.as_ref().map_or(self.words.len(), |length| start + length);
+            match length.and_then(|_| self.decode_row(start, end)) {
+                Ok(row) => {
+                    use Opcode::{Else, EndIf, EndLoop, EndSwitch, If, Loop, Switch};
+                    let closes = matches!(row.opcode, Else | EndIf | EndLoop | EndSwitch);
+                    let opens = matches!(row.opcode, Else | If | Loop | Switch);
+                    depth = depth.saturating_sub(closes.into());
+                    self.has_subroutines |= row.opcode == Opcode::Label;
+                    self.rows.push(Row { depth, ..row });
+                    depth = depth.saturating_add(opens.into());
+                }
+                Err(error) => {
+                    let error = error.in_row(Origin::new(self.rows.len()));
+                    self.fault.get_or_insert(error.at_byte(self.offset + start * 4));
+                    self.push_raw(Opcode::Invalid, start as u32, end as u32);
+                }
+            }
+            start = end;
+        }
+    }
+
+    fn push_raw(&mut self, opcode: Opcode, start: u32, end: u32) {
+        let body = start + 1;
+        self.rows.push(Row {
+            opcode,
+            depth: 0,
+            start,
+            body,
+            literals: body,
+            end,
+            operands: (0, 0),
+        });
+    }
+
+    /// Whether an instruction's length is its second word rather than a field of its first.
+    fn has_long_length(token: u32) -> bool {
+        use Opcode::{CustomData, DclFunctionBody, DclFunctionTable, DclInterface, FCall};
+        match Opcode::from_number(token & 0x7ff) {
+            Some(CustomData) => true,
+            Some(DclFunctionBody | DclFunctionTable | DclInterface | FCall) => token >> 31 != 0,
+            _ => false,
+        }
+    }
+
+    fn length(&self, start: usize) -> Result<usize> {
+        let rest = &self.words[start..];
+        let (length, least) = match Self::has_long_length(rest[0]) {
+            true => (rest.get(1).map_or(0, |&length| length as usize), 2),
+            false => (rest[0] as usize >> 24 & 0x7f, 1),
+        };
+        let left = rest.len();
+        ensure!(
+            (least..=left).contains(&length),
+            "the instruction claims {length} words, and {left} are left"
+        );
+        Ok(length)
+    }
+
+    #[inline]
+    fn decode_row(&mut self, start: usize, end: usize) -> Result<Row> {
+        let mut words = &self.words[start..end];
+        let token = take(&mut words)?;
+        let Some(opcode) = Opcode::from_number(token & 0x7ff) else {
+            bail!("there is no opcode {}", token & 0x7ff);
+        };
+        if Self::has_long_length(token) {
+            take(&mut words)?;
+        } else {
+            let mut last = token;
+            while last >> 31 != 0 {
+                last = take(&mut words)?;
+            }
+        }
+        let (body, first) = (end - words.len(), self.operands.len());
+        let mut literals = None;
+        for &letter in opcode.operands() {
+            let decoded = if letter == b'l' {
+                literals.get_or_insert(end - words.len());
+                take(&mut words).map(drop)
+            } else {
+                Operand::decode(&mut words, &mut self.relatives, 0).map(|it| self.operands.push(it))
+            };
+            decoded.map_err(|error| error!("{}: {}", opcode.name(), error.message()))?;
+        }
+        Ok(Row {
+            opcode,
+            depth: 0,
+            start: start as u32,
+            body: body as u32,
+            literals: literals.unwrap_or(end - words.len()) as u32,
+            end: end as u32,
+            operands: (first as u32, self.operands.len() as u32),
+        })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows.len()
+    }
+
+    #[inline]
+    pub fn instruction(&self, row: usize) -> Instruction<'_> {
+        let Row { opcode, start, body, literals, end, operands, .. } = self.rows[row];
+        Instruction {
+            opcode,
+            token: self.words[start as usize],
+            extensions: &self.words[start as usize + 1..body as usize],
+            operands: &self.operands[operands.0 as usize..operands.1 as usize],
+            literals: &self.words[literals as usize..end as usize],
+        }
+    }
+
+    /// All the words of a row.
+    pub fn tokens(&self, row: usize) -> &[u32] {
+        &self.words[self.rows[row].start as usize..self.rows[row].end as usize]
+    }
+
+    pub fn offset(&self, row: usize) -> usize {
+        self.offset + self.rows[row].start as usize * 4
+    }
+
+    pub fn depth(&self, row: usize) -> usize {
+        self.rows[row].depth.into()
+    }
+
+    pub fn word_count(&self) -> usize {
+        self.words.len()
+    }
+
+    /// The register that is added to an index of an operand.
+    #[inline]
+    pub fn relative(&self, operand: &Operand, axis: usize) -> Option<&Operand> {
+        operand.relative(axis).map(|place| &self.relatives[place])
+    }
+
+    /// Whether resources are ranges with register spaces, as in shader model 5.1.
+    pub fn has_ranges(&self) -> bool {
+        self.version == (5, 1)
+    }
+
+    pub fn model(&self) -> String {
+        format!("{}_{}_{}", self.stage, self.version.0, self.version.1)
+    }
+}
