@@ -89,21 +89,26 @@ impl Loops {
 
     /// Analyses another function, or the same one again, in this one's buffers.
     pub fn compute(&mut self, module: &Module, function: Function, cfg: &Cfg) {
+        self.order.clear();
+        self.loops.clear();
+        self.irreducible = false;
+        self.append(module, function, cfg);
+    }
+
+    /// Analyses one more function, whose blocks and loops come after those of the others.
+    pub fn append(&mut self, module: &Module, function: Function, cfg: &Cfg) {
         self.places.resize(module.blocks.len(), UNREACHED);
         for block in &module[function].blocks {
             self.places[block.index()] = UNREACHED;
         }
-        self.order.clear();
-        self.loops.clear();
-        self.irreducible = false;
         let retreats = |&block: &Block| {
             module.successors(block).any(|target| cfg.rank(target) <= cfg.rank(block))
         };
         if !cfg.order().iter().any(retreats) {
-            self.order.extend_from_slice(cfg.order());
-            for (rank, block) in (0..).zip(cfg.order()) {
+            for (rank, block) in (self.order.len() as u32..).zip(cfg.order()) {
                 self.places[block.index()].rank = rank;
             }
+            self.order.extend_from_slice(cfg.order());
             return;
         }
         self.search(module, cfg);
@@ -139,6 +144,11 @@ impl Loops {
     /// The loops that hold `block`, from the inside out.
     pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
         std::iter::successors(self.innermost(block), |&inner| self[inner].parent)
+    }
+
+    /// The loops that hold `from` but not `to`, from the inside out.
+    pub fn left(&self, from: Block, to: Block) -> impl Iterator<Item = Loop> {
+        self.around(from).take_while(move |&id| !self.contains(id, to))
     }
 
     #[inline]
@@ -257,8 +267,9 @@ impl Loops {
 
     /// Orders the members of each loop as reverse post-order has them, and numbers the loops.
     fn arrange(&mut self, cfg: &Cfg) {
-        self.order.resize(cfg.order().len(), Block(NONE));
-        let mut next_outside = 0;
+        let start = self.order.len();
+        self.order.resize(start + cfg.order().len(), Block(NONE));
+        let mut next_outside = start as u32;
         for &block in cfg.order() {
             let number = self.places[block.index()].visit as usize;
             let Visit { header, size, .. } = self.visits[number];
@@ -269,7 +280,7 @@ impl Loops {
             self.places[block.index()].rank = rank;
             self.order[rank as usize] = block;
         }
-        for (rank, &block) in self.order.iter().enumerate() {
+        for (rank, &block) in self.order.iter().enumerate().skip(start) {
             let visit = &self.visits[self.places[block.index()].visit as usize];
             let around = self.visits.get(visit.header as usize);
             let mut innermost = around.and_then(|around| self.innermost(around.block));

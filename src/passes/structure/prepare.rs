@@ -74,7 +74,7 @@ fn entries(b: &Builder, loops: &Loops) -> Vec<Jumps> {
         successors.sort_unstable();
         successors.dedup();
         for to in successors {
-            if let Some(id) = loops.around(to).take_while(|&id| !loops.contains(id, from)).last() {
+            if let Some(id) = loops.left(to, from).last() {
                 entries[id.index()].push(Jump::new(from, target(loops, to)));
             }
         }

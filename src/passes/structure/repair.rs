@@ -89,7 +89,7 @@ fn find_exits(module: &Module, Graph { loops, .. }: &Graph, tree: &Tree) -> Vec<
     for &from in loops.order().iter().filter(|&&from| loops.innermost(from).is_some()) {
         let place = tree[from].place;
         for to in module.successors(from) {
-            for left in loops.around(from).take_while(|&id| !loops.contains(id, to)) {
+            for left in loops.left(from, to) {
                 let (least, greatest) = exits[left.index()].unwrap_or((place, place));
                 exits[left.index()] = Some((least.min(place), greatest.max(place)));
             }

@@ -90,7 +90,7 @@ impl Tree {
             let node = &mut self.nodes[block.index()];
             node.whole += node.size + u32::from(loops.headed_by(block).is_some());
             let Some(idom) = cfg.idom(block) else { continue };
-            node.follows = loops.around(idom).take_while(|&id| !loops.contains(id, block)).last();
+            node.follows = loops.left(idom, block).last();
             let whole = node.whole;
             match node.follows {
                 Some(id) => self.nodes[loops[id].header.index()].whole += whole,
