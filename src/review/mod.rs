@@ -4,7 +4,7 @@
 
 mod bytes;
 mod columns;
-mod path;
+pub(crate) mod path;
 mod ports;
 mod row;
 

@@ -8,7 +8,7 @@ use crate::ir::{Module, Op, Value};
 const MAX_LINKS: usize = 64;
 
 /// The first value of a chain of accesses, and the indexes from there on, outermost first.
-pub(super) fn path(module: &Module, mut pointer: Value) -> (Value, SmallVec<[Value; 4]>) {
+pub(crate) fn path(module: &Module, mut pointer: Value) -> (Value, SmallVec<[Value; 4]>) {
     let mut indexes = SmallVec::<[Value; 4]>::new();
     for _ in 0..MAX_LINKS {
         if !matches!(module[pointer].op, Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject)
@@ -24,7 +24,7 @@ pub(super) fn path(module: &Module, mut pointer: Value) -> (Value, SmallVec<[Val
 }
 
 /// Each value between an access and the descriptors that it goes through, the access's own operands first.
-pub(super) fn handle_chain(module: &Module, access: Value) -> SmallVec<[Value; 8]> {
+pub(crate) fn handle_chain(module: &Module, access: Value) -> SmallVec<[Value; 8]> {
     let leads_on = |value: &Value| module[*value].ty.scalar().is_none();
     let mut chain: SmallVec<[Value; 8]> = module.args(access).filter(leads_on).collect();
     let mut at = 0;

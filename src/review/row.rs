@@ -1,5 +1,6 @@
 //! One descriptor's row: what it is, what is done with it, and what follows from that.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat};
@@ -7,6 +8,7 @@ use serde::Serialize;
 
 use super::bytes::{self, END};
 use super::path::handle_chain;
+use crate::analysis::{Spread, Uniformity};
 use crate::ir::{
     Class, Declared, DescriptorId, Flags, ImageType, Lookup, Module, Op, Origin, ResourceKind,
     TypeDef, Value,
@@ -99,6 +101,7 @@ struct Context<'m> {
     lookup: &'m Lookup,
     scan: &'m Scan,
     used_components: Vec<u8>,
+    uniformity: OnceCell<Uniformity>,
     /// The first variable of each descriptor that has one.
     variables: Vec<Option<Value>>,
 }
@@ -120,7 +123,8 @@ pub(super) fn all(module: &Module, lookup: &Lookup, scan: &Scan) -> Vec<Row> {
         .rev()
         .for_each(|view| variables[view.descriptor.index()] = Some(view.variable));
     let used_components = bytes::used_components(module);
-    let context = Context { module, lookup, scan, used_components, variables };
+    let context =
+        Context { module, lookup, scan, used_components, uniformity: OnceCell::new(), variables };
     let row = |&id: &DescriptorId| {
         context.row(
             id,
@@ -293,7 +297,11 @@ impl Context<'_> {
         if self.module.constant_bits(index).is_some() {
             return Indexing::Constant;
         }
-        Indexing::Varying
+        match self.uniformity.get_or_init(|| Uniformity::new(self.module)).of(index) {
+            Spread::Constant => Indexing::Constant,
+            Spread::Uniform => Indexing::Uniform,
+            Spread::PerQuad | Spread::Varying => Indexing::Varying,
+        }
     }
 }
 
