@@ -14,6 +14,7 @@ pub mod pipeline;
 pub mod profile;
 pub mod review;
 pub mod root_signature;
+pub mod samples;
 pub mod scan;
 pub mod text;
 pub mod triage;

@@ -165,6 +165,12 @@ impl<'a> Translation<'a> {
 
     /// Runs the next step and returns it, or `None` after the last. An error ends the translation.
     pub fn advance(&mut self) -> Result<Option<&'static Step>> {
+        self.advance_then(|| {})
+    }
+
+    /// Like [`advance`](Self::advance), and calls `done` before the step's result is verified, so
+    /// that the step can be timed alone.
+    pub fn advance_then(&mut self, done: impl FnOnce()) -> Result<Option<&'static Step>> {
         let (format, target) = (self.shader.format(), self.options.target);
         let mut rest = STEPS.iter().enumerate().skip(self.next);
         let Some((index, step)) = rest.find(|(_, step)| (step.applies)(format, target)) else {
@@ -173,6 +179,7 @@ impl<'a> Translation<'a> {
         self.next = STEPS.len();
         (step.run)(self.shader, self.options, &mut self.state)
             .map_err(|error| self.placed(error))?;
+        done();
         self.verify(step)?;
         self.next = index + 1;
         Ok(Some(step))
