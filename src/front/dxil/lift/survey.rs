@@ -1,0 +1,96 @@
+//! What must be known of a module's code before any of it is lifted.
+
+use petgraph::graph::DiGraph;
+
+use super::super::llvm::{Kind, Module, TypeDef, TypeId, ValueKind};
+use super::super::opcode::Opcode;
+use super::memory::GROUP_SHARED;
+use crate::error::{Result, error};
+
+#[derive(Debug, Default)]
+pub struct Survey {
+    /// For each value, which of its first eight members are extracted.
+    pub extracted: Vec<u8>,
+    /// The input elements that are read at a chosen vertex.
+    pub per_vertex: Vec<u64>,
+    /// The globals that an amplification shader hands on.
+    pub payloads: Vec<u32>,
+    /// Whether a pointer to shared floats is cast, as an atomic on their bits needs.
+    pub casts_shared_floats: bool,
+    /// Whether there is arithmetic on halves, and on doubles.
+    pub floats: [bool; 2],
+}
+
+impl Survey {
+    pub fn new(module: &Module) -> Result<Self> {
+        let mut survey = Self { extracted: vec![0; module.values.len()], ..Self::default() };
+        let mut calls = Vec::new();
+        for body in &module.bodies {
+            for instruction in &module.instructions[body.instructions.range()] {
+                if let TypeDef::Float(bits @ (16 | 64)) = module.types[instruction.ty] {
+                    survey.floats[usize::from(bits == 64)] = true;
+                }
+                match (instruction.kind, module.operands(instruction.operands)) {
+                    (Kind::ExtractValue, &[aggregate, index @ ..8, ..]) => {
+                        if let Some(members) = survey.extracted.get_mut(aggregate as usize) {
+                            *members |= 1 << index;
+                        }
+                    }
+                    (Kind::Cast(_), &[source]) => survey.cast(module, instruction.ty, source),
+                    (Kind::Call, &[callee, ..]) if module.functions[callee as usize].defined => {
+                        calls.push((body.function, callee));
+                    }
+                    (Kind::Call, &[_, _, first, .., last]) => match Opcode::of(module, instruction)
+                    {
+                        Some(Opcode::AttributeAtVertex) => {
+                            survey.per_vertex.extend(module.number(first))
+                        }
+                        Some(Opcode::DispatchMesh) => {
+                            if let Some(ValueKind::Global(index)) =
+                                module.value(last).map(|it| it.kind)
+                            {
+                                survey.payloads.push(index);
+                            }
+                        }
+                        _ => {}
+                    },
+                    _ => {}
+                }
+            }
+        }
+        if module.globals.iter().any(|global| global.space == GROUP_SHARED) {
+            for value in &module.values {
+                if let ValueKind::Cast(_, source) = value.kind {
+                    survey.cast(module, value.ty, source);
+                }
+            }
+        }
+        survey.per_vertex.sort_unstable();
+        survey.payloads.sort_unstable();
+        refuse_recursion(module, calls)?;
+        Ok(survey)
+    }
+
+    fn cast(&mut self, module: &Module, ty: TypeId, source: u32) {
+        let TypeDef::Pointer { space: GROUP_SHARED, .. } = module.types[ty] else { return };
+        let source = module.value(source).and_then(|source| module.types.pointee(source.ty).ok());
+        let mut held = source.map_or(ty, |(pointee, _)| pointee);
+        while let TypeDef::Array { element, .. } = module.types[held] {
+            held = element;
+        }
+        self.casts_shared_floats |= matches!(module.types[held], TypeDef::Float(_));
+    }
+}
+
+fn refuse_recursion(module: &Module, calls: Vec<(u32, u32)>) -> Result<()> {
+    if calls.is_empty() {
+        return Ok(());
+    }
+    petgraph::algo::toposort(&DiGraph::<(), ()>::from_edges(calls), None).map(drop).map_err(
+        |cycle| {
+            let function = &module.functions[cycle.node_id().index()];
+            error!("function {} is recursive", module.text(function.name))
+                .at(module.place(function.span))
+        },
+    )
+}
