@@ -52,6 +52,8 @@ bitflags::bitflags! {
         const HEAP = 1 << 3;
         /// Accessed where the shader may read it in any format, without declaring one.
         const ANY_FORMAT = 1 << 4;
+        /// The source declares its variable, which settles its type and is emitted even if unused.
+        const VARIABLE = 1 << 5;
     }
 }
 

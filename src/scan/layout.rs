@@ -164,6 +164,8 @@ pub(super) fn assign(module: &Module, profile: &Profile, scan: &mut Scan) -> Res
         let combines = profile.combines_samplers() && descriptor.class != Class::Combined;
         if module.header.is_some() {
             layout.binding = Some(Binding { set: descriptor.space, binding: descriptor.register });
+        } else if descriptor.declared.contains(Declared::VARIABLE) {
+            layout.binding = Some(bindings.take(format_args!("{slot}")));
         } else if access.is_empty() || combines && descriptor.class == Class::Sampler {
             continue;
         } else if combines && layout.vulkan_type == VulkanType::CombinedImageSampler {
@@ -204,8 +206,8 @@ pub(super) fn assign(module: &Module, profile: &Profile, scan: &mut Scan) -> Res
 }
 
 fn vulkan_type(module: &Module, descriptor: &Descriptor, profile: &Profile) -> VulkanType {
-    // SPIR-V input has made its own choices.
-    let free = module.header.is_none();
+    // SPIR-V and GLSL input have made their own choices.
+    let free = !descriptor.declared.contains(Declared::VARIABLE);
     let writable = descriptor.class == Class::Uav;
     match descriptor.kind {
         ResourceKind::ConstantBuffer => VulkanType::UniformBuffer,
@@ -249,10 +251,9 @@ fn format(
     };
     let needs_one =
         access.contains(Access::ATOMIC) || access.contains(Access::READ) && !formatless_read;
+    let settled = descriptor.declared.contains(Declared::VARIABLE);
     match image.texel {
-        _ if image.format != ImageFormat::Unknown || module.header.is_some() || !needs_one => {
-            image.format
-        }
+        _ if image.format != ImageFormat::Unknown || settled || !needs_one => image.format,
         Type::I32 => ImageFormat::R32i,
         Type::U32 => ImageFormat::R32ui,
         Type::I64 => ImageFormat::R64i,

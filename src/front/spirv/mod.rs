@@ -1,5 +1,6 @@
 //! The SPIR-V front end.
 
+mod assembly;
 mod binary;
 mod grammar;
 mod ids;
@@ -26,10 +27,13 @@ use names::Names;
 use text::Printer;
 
 pub fn recognise(bytes: &[u8], _path: Option<&Path>) -> bool {
-    Binary::has_magic(bytes)
+    Binary::has_magic(bytes) || assembly::recognise(bytes)
 }
 
 pub fn decode(bytes: &[u8], _path: Option<&Path>, _profile: &Profile) -> Result<Box<dyn Shader>> {
+    if !Binary::has_magic(bytes) && assembly::recognise(bytes) {
+        return Ok(Box::new(Spirv::new(&assembly::assemble(bytes)?)?));
+    }
     Ok(Box::new(Spirv::new(bytes)?))
 }
 

@@ -102,6 +102,7 @@ impl Resource<'_> {
             naming: Naming::Vulkan,
             space: self.decoration(Decoration::DescriptorSet).unwrap_or(0),
             count,
+            declared: Declared::VARIABLE,
             ..Descriptor::new(class, kind, register, ty)
         };
         descriptor.declared.set(Declared::COHERENT, self.is_wholly(ty, Decoration::Coherent));
