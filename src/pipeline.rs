@@ -88,6 +88,12 @@ static STEPS: &[Step] = &[
         },
     },
     Step {
+        name: "recover",
+        summary: "traces addresses and handles back to the buffers and images that they stand for",
+        applies: |format, _| format == Format::Maxwell,
+        run: |_, _, state| passes::recover::run(&mut state.module),
+    },
+    Step {
         name: "scan",
         summary: "finds what is done with each descriptor, and chooses its type and binding",
         applies: |_, _| true,

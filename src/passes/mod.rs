@@ -1,6 +1,7 @@
 //! The passes, one to a file. [`pipeline`](crate::pipeline) has their order.
 
 pub mod entry;
+pub mod recover;
 pub mod resources;
 pub mod simplify;
 pub mod split;

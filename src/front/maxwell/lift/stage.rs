@@ -1,0 +1,265 @@
+//! What is particular to each stage: execution modes, a pixel's results and a primitive's vertices.
+
+use rspirv::spirv::{BuiltIn, ExecutionMode, Scope, StorageClass};
+
+use super::Lifter;
+use crate::error::{Result, bail, ensure};
+use crate::front::common::memory::scope;
+use crate::front::maxwell::isa::{Field, Opcode, RZ, Source};
+use crate::ir::{Op, Stage, Type, Value};
+use crate::profile::{GeometryInput, GeometryOutput};
+
+const ASSUMED_WORKGROUP: [u32; 3] = [32, 1, 1];
+const MAX_THREADS: u64 = 1024;
+/// Triangles, evenly spaced, connected and counter-clockwise.
+const ASSUMED_TESSELLATION: u32 = 0x201;
+
+impl Lifter<'_> {
+    pub(super) fn expect_stage(&self, stages: &[Stage]) -> Result<()> {
+        let stage = self.shader.stage;
+        ensure!(
+            stages.contains(&stage),
+            "this {} has no meaning in a {stage} shader",
+            self.i.mnemonic()
+        );
+        Ok(())
+    }
+
+    /// What the file says, else the options, else an assumption.
+    fn setting<T>(&mut self, file: Option<T>, option: Option<T>, assumed: T, text: &str) -> T {
+        file.or(option).unwrap_or_else(|| {
+            self.assume(text);
+            assumed
+        })
+    }
+
+    pub(super) fn workgroup_size(&mut self) -> [u32; 3] {
+        let (file, option) = (self.shader.program.workgroup_size, self.options.workgroup_size);
+        self.setting(file, option, ASSUMED_WORKGROUP, "a workgroup is 32x1x1 (--workgroup-size)")
+    }
+
+    pub(super) fn invocations(&mut self) -> u32 {
+        let file = self.shader.program.header.map(|header| header.threads());
+        let (assumed, text) = match self.shader.stage {
+            Stage::Hull => (4, "a patch is given 4 control points (maxwell.invocations)"),
+            _ => (1, "a primitive has one invocation (maxwell.invocations)"),
+        };
+        self.setting(file, self.options.invocations, assumed, text).clamp(1, 32)
+    }
+
+    /// Its execution mode and its vertices.
+    pub(super) fn input_primitive(&mut self) -> (ExecutionMode, u32) {
+        let text = "the input primitives are triangles (maxwell.input_primitive)";
+        match self.setting(None, self.options.input_primitive, GeometryInput::Triangles, text) {
+            GeometryInput::Points => (ExecutionMode::InputPoints, 1),
+            GeometryInput::Lines => (ExecutionMode::InputLines, 2),
+            GeometryInput::LinesAdjacency => (ExecutionMode::InputLinesAdjacency, 4),
+            GeometryInput::Triangles => (ExecutionMode::Triangles, 3),
+            GeometryInput::TrianglesAdjacency => (ExecutionMode::InputTrianglesAdjacency, 6),
+        }
+    }
+
+    fn pixel_outputs(&mut self) -> (u32, bool, bool) {
+        let crate::profile::Maxwell { color_mask, writes_sample_mask, writes_depth, .. } =
+            *self.options;
+        self.shader.program.header.map(|header| header.pixel_outputs()).unwrap_or_else(|| {
+            let text = "R0 to R3 end up as colour target 0, and nothing else is written (maxwell.color_mask)";
+            (self.setting(None, color_mask, 15, text), writes_sample_mask, writes_depth)
+        })
+    }
+
+    fn mode(&mut self, mode: ExecutionMode, words: &[u32]) {
+        self.interface.mode(&self.b, mode, words);
+    }
+
+    pub(super) fn declare_stage(&mut self) -> Result<()> {
+        let untyped =
+            |prefix: &str| !self.options.types.keys().any(|slot| slot.starts_with(prefix));
+        match self.shader.stage {
+            Stage::Vertex if untyped("in") => {
+                self.assume("vertex attributes are floats (--type in0=uint)")
+            }
+            Stage::Hull => {
+                let count = self.invocations();
+                self.mode(ExecutionMode::OutputVertices, &[count]);
+                self.attributes.reads_outputs = self
+                    .reached()
+                    .any(|found| found.opcode == Opcode::Ald && found.is(Field::Output));
+            }
+            Stage::Domain => self.declare_tessellation()?,
+            Stage::Geometry => self.declare_geometry()?,
+            Stage::Pixel => {
+                if untyped("out") {
+                    self.assume("colour targets hold floats (--type out0=uint)");
+                }
+                if self.shader.program.early_fragment_tests {
+                    self.mode(ExecutionMode::EarlyFragmentTests, &[]);
+                }
+                if self.pixel_outputs().2 {
+                    self.mode(ExecutionMode::DepthReplacing, &[]);
+                }
+            }
+            Stage::Compute => {
+                let size = self.workgroup_size();
+                let threads = size.iter().fold(1u64, |all, &axis| all.saturating_mul(axis.into()));
+                ensure!(
+                    (1..=MAX_THREADS).contains(&threads),
+                    "a workgroup has 1 to {MAX_THREADS} threads, not {threads}"
+                );
+                self.mode(ExecutionMode::LocalSize, &size);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn declare_tessellation(&mut self) -> Result<()> {
+        use ExecutionMode::*;
+        let text =
+            "patches are tessellated into even, counter-clockwise triangles (maxwell.tessellation)";
+        let bits = self.setting(
+            self.shader.program.tessellation,
+            self.options.tessellation,
+            ASSUMED_TESSELLATION,
+            text,
+        );
+        let domain = [Isolines, Triangles, Quads].get(bits as usize & 3);
+        let spacing =
+            [SpacingEqual, SpacingFractionalOdd, SpacingFractionalEven].get(bits as usize >> 4 & 3);
+        let (Some(&domain), Some(&spacing)) = (domain, spacing) else {
+            bail!("{bits:#x} is no tessellation mode")
+        };
+        let order = if bits >> 8 & 3 == 3 { VertexOrderCw } else { VertexOrderCcw };
+        let points = (bits >> 8 & 3 == 0).then_some(PointMode);
+        [domain, spacing, order].into_iter().chain(points).for_each(|mode| self.mode(mode, &[]));
+        Ok(())
+    }
+
+    fn declare_geometry(&mut self) -> Result<()> {
+        let header = self.shader.program.header;
+        ensure!(
+            !header.is_some_and(|header| header.is_passthrough()),
+            "a pass-through geometry shader is not supported"
+        );
+        let (file, option) = (
+            header.map(|header| header.topology()),
+            self.options.output_primitive.map(|own| own as u32),
+        );
+        let text = "the output primitives are triangle strips (maxwell.output_primitive)";
+        let output = match self.setting(file, option, GeometryOutput::TriangleStrip as u32, text) {
+            1 => ExecutionMode::OutputPoints,
+            6 => ExecutionMode::OutputLineStrip,
+            7 => ExecutionMode::OutputTriangleStrip,
+            other => bail!("{other} is no output topology"),
+        };
+        let (file, text) = (
+            header.map(|header| header.max_vertices()),
+            "at most 64 vertices are emitted (maxwell.max_vertices)",
+        );
+        let most = self.setting(file, self.options.max_vertices, 64, text).max(1);
+        let (input, invocations) = (self.input_primitive().0, self.invocations());
+        self.mode(input, &[]);
+        self.mode(output, &[]);
+        self.mode(ExecutionMode::OutputVertices, &[most]);
+        self.mode(ExecutionMode::Invocations, &[invocations]);
+        Ok(())
+    }
+
+    /// A patch's invocations run in step on the hardware, so its code has no barriers. One goes
+    /// between a write of outputs and the next read of them or the next branch.
+    pub(super) fn order_patch_outputs(&mut self) {
+        let may_read = match self.i.opcode {
+            Opcode::Ald => self.i.is(Field::Output),
+            opcode => matches!(opcode, Opcode::Ssy | Opcode::Pbk),
+        };
+        if self.attributes.reads_outputs && self.attributes.wrote_outputs && may_read {
+            self.end_branch();
+            self.attributes.wrote_outputs = false;
+            self.patch_barrier();
+        }
+    }
+
+    pub(super) fn patch_barrier(&mut self) {
+        let [execution, memory] =
+            [Scope::Workgroup, Scope::Invocation].map(|own| scope(&mut self.b, own));
+        let semantics = self.b.u32(0);
+        self.b.op(Op::ControlBarrier, Type::VOID, [execution, memory, semantics]);
+    }
+
+    fn sample_mask(&mut self, class: StorageClass, name: &str) -> Value {
+        let (ty, first) = (self.b.array_type(Type::U32, 1), self.b.u32(0));
+        let variable = self.interface.built_in(&mut self.b, class, BuiltIn::SampleMask, ty, name);
+        self.b.chain(variable, &[first])
+    }
+
+    /// A pixel's results are in the first registers: four for each target in use, then the sample
+    /// mask, then the depth.
+    pub(super) fn exit(&mut self) {
+        if self.shader.stage == Stage::Pixel {
+            let (colors, has_mask, has_depth) = self.pixel_outputs();
+            let mut register = 0;
+            let store = |this: &mut Self, register, pointer| {
+                let value = this.read_for(register, pointer);
+                this.b.store(pointer, value);
+            };
+            for component in (0..32).filter(|component| colors >> (component & !3) & 15 != 0) {
+                if colors >> component & 1 != 0 {
+                    let pointer = self.color(component);
+                    store(self, register, pointer);
+                }
+                register += 1;
+            }
+            if has_mask {
+                let pointer = self.sample_mask(StorageClass::Output, "gl_SampleMask");
+                store(self, register, pointer);
+            }
+            if has_depth {
+                let pointer = self.interface.built_in(
+                    &mut self.b,
+                    StorageClass::Output,
+                    BuiltIn::FragDepth,
+                    Type::F32,
+                    "gl_FragDepth",
+                );
+                store(self, register + 1, pointer);
+            }
+        }
+        self.b.op(Op::Return, Type::VOID, []);
+    }
+
+    /// A killed lane stays on as a helper.
+    pub(super) fn kill(&mut self) -> Result<()> {
+        self.expect_stage(&[Stage::Pixel])?;
+        self.b.op(Op::DemoteToHelperInvocation, Type::VOID, []);
+        Ok(())
+    }
+
+    pub(super) fn pixel_state(&mut self) -> Result<()> {
+        self.expect_stage(&[Stage::Pixel])?;
+        let value = match self.i.get(Field::Mode) {
+            1 => {
+                let pointer = self.sample_mask(StorageClass::Input, "gl_SampleMaskIn");
+                self.b.load(pointer)
+            }
+            5 => self.interface.input(&mut self.b, BuiltIn::SampleId, Type::U32, "gl_SampleID"),
+            _ => bail!("only PIXLD.COVMASK and PIXLD.MY_INDEX are supported"),
+        };
+        self.result(value);
+        Ok(())
+    }
+
+    pub(super) fn emit_vertex(&mut self) -> Result<()> {
+        self.expect_stage(&[Stage::Geometry])?;
+        let first_stream = matches!(self.i.source_b(), Source::Register(RZ) | Source::Immediate(0));
+        ensure!(first_stream, "only the first vertex stream is supported");
+        for (bit, op) in [(1, Op::EmitVertex), (2, Op::EndPrimitive)] {
+            if self.i.get(Field::Mode) & bit != 0 {
+                self.b.op(op, Type::VOID, []);
+            }
+        }
+        // The hardware's handle of the next vertex, which only AST and OUT take.
+        let handle = self.b.u32(0);
+        self.result(handle);
+        Ok(())
+    }
+}
