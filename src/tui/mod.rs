@@ -1,1 +1,25 @@
-//! The inspector.
+//! The inspector: the source, the IR of each step, the descriptors and the output, linked.
+//!
+//! An [`App`] holds a stack of [`Screen`]s and needs no terminal; [`run`] connects it to one.
+//! Nothing here knows a source format.
+
+mod app;
+mod command;
+mod gallery;
+mod graph;
+mod highlight;
+mod inspector;
+mod model;
+mod task;
+mod terminal;
+mod theme;
+mod widgets;
+
+pub use app::{Answer, App, Effect, Question, Request, Screen};
+pub use command::{Binding, Command, KEY_MAP, Motion, Way};
+pub use gallery::Gallery;
+pub use inspector::Inspector;
+pub use model::{Document, Pane};
+pub use task::{Progress, Task, Tasks};
+pub use terminal::run;
+pub use widgets::Canvas;

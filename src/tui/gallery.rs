@@ -1,0 +1,57 @@
+//! The first screen when no file is given: the built-in samples.
+
+use super::app::{Effect, Screen};
+use super::command::Command;
+use super::inspector::Inspector;
+use super::model::Document;
+use super::task::{Task, Tasks};
+use super::theme;
+use super::widgets::{Canvas, Choice, Menu};
+use crate::error::Result;
+use crate::pipeline::Options;
+use crate::samples::{SAMPLES, Sample};
+
+pub struct Gallery {
+    tasks: Tasks,
+    options: Options,
+    menu: Menu<&'static Sample>,
+    opening: Task<Result<Document>>,
+}
+
+impl Gallery {
+    pub fn new(options: Options, tasks: &Tasks) -> Self {
+        let choices = SAMPLES.iter().map(|sample| Choice::new(sample.name, sample.about(), sample));
+        let menu = Menu::new("Samples", choices.collect());
+        Self { tasks: tasks.clone(), options, menu, opening: Task::default() }
+    }
+}
+
+impl Screen for Gallery {
+    fn update(&mut self, _area: ratatui::layout::Rect) -> Option<Effect> {
+        Some(match self.opening.take()? {
+            Ok(document) => Effect::Open(Box::new(Inspector::new(document, &self.tasks))),
+            Err(error) => Effect::Say(error.to_string()),
+        })
+    }
+
+    fn command(&mut self, command: Command) -> Option<Effect> {
+        let (&sample, options) = (self.menu.handle(command)?, self.options.clone());
+        self.opening.start(&self.tasks, "decoding", move |_| {
+            Some(Document::new(sample.name, None, sample.bytes.into(), options))
+        });
+        None
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas) {
+        let about = " · watch a shader being translated to SPIR-V, one step at a time";
+        canvas.spans(1, 0, [("shaderscope", theme::STRONG), (about, theme::PLAIN)]);
+        let [open, back, help, quit] =
+            [Command::Follow, Command::Return, Command::Help, Command::Quit].map(Command::key);
+        let hints = format!(
+            "{open} opens · {back} comes back · {help} keys · {quit} quits · your own: shaderscope FILE"
+        );
+        canvas.text(1, canvas.height() - 1, &hints, theme::QUIET);
+        let list = canvas.area().inner(ratatui::layout::Margin::new(0, 1));
+        self.menu.draw(&mut canvas.within(list));
+    }
+}

@@ -1,0 +1,301 @@
+//! The inspector's state, and the background work that keeps it filled.
+
+mod commands;
+mod layout;
+mod menus;
+mod panes;
+mod selection;
+mod table_view;
+
+use std::sync::Arc;
+
+use ratatui::layout::Rect;
+
+use self::layout::Areas;
+use self::menus::Action;
+use self::table_view::TableView;
+use super::app::{Answer, Effect, Question, Screen};
+use super::command::{Command, Way};
+use super::graph::{Graph, Shape, Zoom};
+use super::model::{Document, Model, Pane, Place, Related, StepView, Subject, Translated};
+use super::task::{Task, Tasks, discard};
+use super::widgets::{Canvas, Mark, Menu, Scroll};
+use crate::error::Result;
+use crate::pipeline::Options;
+
+/// What a look through the model came back with.
+enum Found {
+    Row(Pane, usize),
+    Places(String, Vec<Place>),
+    Slice(Way, Related),
+    Nothing(String),
+}
+
+pub struct Inspector {
+    tasks: Tasks,
+    model: Model,
+    /// The document's options, or those that it is being translated with.
+    options: Options,
+    /// The step to show. The graph is that of the step shown before, until this one's is ready.
+    step: usize,
+    zoom: Option<Zoom>,
+    show_removed: bool,
+    /// During a replay, the last source row that the step has dealt with.
+    replay: Option<usize>,
+
+    selected: Subject,
+    /// The selection's source row, which stands in for it where it does not exist.
+    anchor: Option<usize>,
+    related: Related,
+    history: Vec<Subject>,
+    slice: Option<(Way, Related)>,
+    search: String,
+    /// What was selected when the typing of a search began.
+    search_start: Option<Subject>,
+    /// Where to go once there is a graph.
+    destination: Option<String>,
+
+    focus: Pane,
+    /// The pane that is shown beside the source when there is room for only two.
+    partner: Pane,
+    maximised: bool,
+    areas: Areas,
+    scrolls: [Scroll; 4],
+    /// Whether each pane is to scroll to its cursor when it is next drawn.
+    revealing: [bool; 4],
+    table: TableView,
+    menu: Option<Menu<Action>>,
+
+    translating: Task<Result<(Arc<Document>, Translated)>>,
+    laying_out: Task<Graph>,
+    /// The step and shape that were last asked of `laying_out`.
+    requested: Option<(usize, Shape)>,
+    finding: Task<Found>,
+}
+
+impl Inspector {
+    /// Shows the listing at once, and the last step that works when it has been reached.
+    pub fn new(document: Document, tasks: &Tasks) -> Self {
+        let document = Arc::new(document);
+        let mut inspector = Self {
+            tasks: tasks.clone(),
+            step: document.steps().count() - 1,
+            model: Model { document: document.clone(), translated: None, graph: None },
+            options: document.options.clone(),
+            zoom: None,
+            show_removed: true,
+            replay: None,
+            selected: Subject::Source(0),
+            anchor: None,
+            related: Related::default(),
+            history: Vec::new(),
+            slice: None,
+            search: String::new(),
+            search_start: None,
+            destination: None,
+            focus: Pane::Source,
+            partner: Pane::Output,
+            maximised: false,
+            areas: Areas::default(),
+            scrolls: Default::default(),
+            revealing: [true; 4],
+            table: TableView::default(),
+            menu: None,
+            translating: Task::default(),
+            laying_out: Task::default(),
+            requested: None,
+            finding: Task::default(),
+        };
+        inspector.select(Subject::Source(0));
+        inspector.translate(|| Ok(document));
+        inspector
+    }
+
+    /// Opens at an offset, line, id, block, register or name.
+    #[must_use]
+    pub fn at(mut self, place: Option<String>) -> Self {
+        self.destination = place;
+        self
+    }
+
+    /// Translates another document in the background, and then shows it in place of this one with
+    /// the differences marked.
+    fn translate(&mut self, open: impl FnOnce() -> Result<Arc<Document>> + Send + 'static) {
+        let earlier = self.model.translated.clone();
+        self.translating.start(&self.tasks, "translating", move |progress| {
+            Some(match open() {
+                Ok(document) => {
+                    let translated = Translated::new(&document, earlier.as_deref(), progress)?;
+                    Ok((document, translated))
+                }
+                Err(error) => Err(error),
+            })
+        });
+    }
+
+    /// Reads the file again, and keeps the step and the selection.
+    pub fn reload(&mut self) {
+        let document = self.model.document.clone();
+        self.translate(move || {
+            let options = document.options.clone();
+            match &document.path {
+                Some(path) => Document::open(path, options).map(Arc::new),
+                None => Ok(document),
+            }
+        });
+    }
+
+    fn show_translation(
+        &mut self,
+        document: Arc<Document>,
+        translated: Translated,
+    ) -> Option<Effect> {
+        let name = self.model.document.steps().nth(self.step).map(|step| step.name);
+        let step = name.and_then(|name| document.step_index(name)).unwrap_or(usize::MAX);
+        let was_last = self.model.translated.as_ref().is_some_and(|it| it.last_step() == self.step);
+        self.step = if was_last { usize::MAX } else { step }.min(translated.last_step());
+        let fault = translated.remarks.iter().find(|remark| remark.mark == Mark::Error);
+        let fault = fault.and_then(|fault| fault.row).map(Subject::Source);
+        let model = Model { document, translated: Some(Arc::new(translated)), graph: None };
+        let earlier = std::mem::replace(&mut self.model, model);
+        let summary = earlier.translated.as_ref().map(|_| self.differences());
+        discard(earlier);
+        (self.requested, self.slice, self.replay) = (None, None, None);
+        self.laying_out.cancel();
+        self.finding.cancel();
+        self.table.refresh(self.model.table());
+        let kept = match self.selected {
+            Subject::Table(_) if self.model.row(self.selected).is_some() => self.selected,
+            _ => Subject::Source(
+                self.anchor.unwrap_or(0).min(self.model.source().rows().saturating_sub(1)),
+            ),
+        };
+        self.select(fault.unwrap_or(kept));
+        summary.map(Effect::Say)
+    }
+
+    /// Says how much differs from the translation before.
+    fn differences(&self) -> String {
+        let Some(output) = self.model.output() else {
+            return "translated again, without output".into();
+        };
+        let count = |mark| output.marked().filter(|&it| it == mark).count();
+        let rows = self
+            .model
+            .table()
+            .map_or(0, |it| it.rows.iter().filter(|row| row.mark.is_some()).count());
+        match (count(Mark::Added), count(Mark::Changed), output.lost, rows) {
+            (0, 0, 0, 0) => "translated again".into(),
+            (added, changed, lost, rows) => {
+                format!("translated again: output +{added} ~{changed} -{lost}, table ~{rows}")
+            }
+        }
+    }
+
+    /// Starts on the graph that the state calls for, unless that has been asked for already.
+    fn request_graph(&mut self) {
+        let Some(translated) = self.model.translated.clone() else { return };
+        let shown = self.model.graph.as_ref();
+        let is_listing = self.zoom.or(shown.map(|graph| graph.zoom)) == Some(Zoom::Listing);
+        let width = match self.requested {
+            Some((_, shape)) if is_listing => shape.width,
+            _ => self.areas.graph_width,
+        };
+        let shape = Shape { zoom: self.zoom, removed: self.show_removed, width, aside: 0 };
+        let (step, document) = (self.step, self.model.document.clone());
+        if self.requested.replace((step, shape)) == Some((step, shape)) {
+            return;
+        }
+        let view = shown.map(|graph| graph.view.clone()).filter(|view| view.step == step);
+        self.laying_out.start(&self.tasks, "waiting to translate", move |progress| {
+            let made = || StepView::new(&document, &translated, step, progress).map(Arc::new);
+            Graph::new(view.or_else(made)?, shape, progress)
+        });
+    }
+
+    fn show_graph(&mut self, graph: Graph) {
+        // The selection stays on its line of the screen, so that the graph seems to change around it.
+        let scroll = self.scrolls[Pane::Cfg as usize];
+        let earlier = self.model.graph.replace(Arc::new(graph));
+        let offset = earlier.as_ref().filter(|it| scroll.cursor < it.lines.len());
+        let offset = offset.and_then(|graph| graph.y_of(scroll.cursor).checked_sub(scroll.top));
+        discard(earlier);
+        self.slice = None;
+        self.finding.cancel();
+        self.relink(true);
+        let scroll = &mut self.scrolls[Pane::Cfg as usize];
+        if let (Some(graph), Some(offset)) = (&self.model.graph, offset)
+            && scroll.cursor < graph.lines.len()
+        {
+            scroll.top = graph.y_of(scroll.cursor).saturating_sub(offset);
+        }
+        if let Some(text) = self.destination.take() {
+            self.go_to(text, 1);
+        }
+    }
+
+    /// Looks through the model in the background.
+    fn find(
+        &mut self,
+        status: &str,
+        look: impl FnOnce(&Model, &super::Progress) -> Found + Send + 'static,
+    ) {
+        let model = self.model.clone();
+        self.finding.start(&self.tasks, status, move |progress| Some(look(&model, progress)));
+    }
+
+    fn show_found(&mut self, found: Found) -> Option<Effect> {
+        match found {
+            Found::Row(pane, row) => self.select_row(pane, row),
+            Found::Places(_, places) if places.len() == 1 => self.jump(places[0].value),
+            Found::Places(title, places) => self.offer(&title, places),
+            Found::Slice(way, rows) => self.slice = Some((way, rows)),
+            Found::Nothing(text) => return Some(Effect::Say(text)),
+        }
+        None
+    }
+}
+
+impl Screen for Inspector {
+    fn update(&mut self, area: Rect) -> Option<Effect> {
+        let mut effect = match self.translating.take() {
+            Some(Ok((document, translated))) => self.show_translation(document, translated),
+            Some(Err(error)) => Some(Effect::Say(error.to_string())),
+            None => None,
+        };
+        if let Some(graph) = self.laying_out.take() {
+            self.show_graph(graph);
+        }
+        if let Some(found) = self.finding.take() {
+            effect = self.show_found(found).or(effect);
+        }
+        if !self.translating.is_running() && self.options != self.model.document.options {
+            self.options = self.model.document.options.clone();
+        }
+        let areas = self.arrange(area);
+        if areas != self.areas {
+            (self.areas, self.revealing) = (areas, [true; 4]);
+        }
+        self.request_graph();
+        effect
+    }
+
+    fn command(&mut self, command: Command) -> Option<Effect> {
+        match self.menu.take() {
+            Some(menu) => self.menu_command(menu, command),
+            None => self.perform(command),
+        }
+    }
+
+    fn answer(&mut self, question: Question, answer: Answer) {
+        self.take_answer(question, answer);
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas) {
+        self.scroll_panes();
+        panes::draw(self, canvas);
+        if let Some(menu) = &mut self.menu {
+            menu.draw(canvas);
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! The source pane and the output pane.
+
+use ratatui::style::Style;
+
+use crate::front::Listing;
+use crate::tui::inspector::Inspector;
+use crate::tui::model::Pane;
+use crate::tui::theme;
+use crate::tui::widgets::{Canvas, Light, Mark, Row};
+
+/// Deeper nesting is not indented further, so that its text stays in view.
+const DEEPEST: usize = 8;
+
+pub fn draw(inspector: &Inspector, pane: Pane, canvas: &mut Canvas) {
+    let model = &inspector.model;
+    let Some(listing) = model.listing(pane) else { return };
+    let scroll = inspector.scrolls[pane as usize];
+    let rows = || scroll.visible(canvas.height(), listing.rows());
+    let labelled = pane == Pane::Source || canvas.width() >= 70;
+    let labels = rows().map(|(_, row)| row).chain([listing.rows() - 1]);
+    let label_width = labels.map(|row| model.label(pane, row).len()).max().unwrap_or(0);
+    for (y, index) in rows() {
+        let mut row = Row {
+            light: inspector.light(pane, index),
+            label: if labelled {
+                format!("{:>label_width$} ", model.label(pane, index))
+            } else {
+                String::new()
+            },
+            text: listing.text(index),
+            language: Some(listing.format().name()),
+            indent: 2 * listing.depth(index).min(DEEPEST) as i64 - scroll.left as i64,
+            aside: line_number(listing, index),
+            search: inspector.pattern(pane),
+            ..Row::default()
+        };
+        match pane {
+            Pane::Source => dress_source(inspector, index, &mut row),
+            _ => dress_output(inspector, index, &mut row),
+        }
+        row.draw(canvas, 0..canvas.width(), y);
+    }
+}
+
+fn dress_source(inspector: &Inspector, index: usize, row: &mut Row) {
+    let ahead = inspector.is_ahead(Some(index));
+    let change = inspector.model.view().filter(|_| !ahead).and_then(|it| it.changes.of_row(index));
+    row.mark = inspector.remark_mark(Some(index)).max(change);
+    if ahead && row.light == Light::Normal {
+        row.light = Light::Faded;
+    }
+}
+
+fn dress_output(inspector: &Inspector, index: usize, row: &mut Row) {
+    let Some(output) = inspector.model.output() else { return };
+    let source = output.sources(index).next();
+    let remark = inspector.remark_mark(source).filter(|&mark| mark > Mark::Added);
+    row.mark = output.mark(index).or(remark);
+    if inspector.is_ahead(source) {
+        *row = Row { light: row.light, ..Row::default() };
+    }
+}
+
+/// The number of a row's high-level line, where that differs from the row before.
+fn line_number(listing: &dyn Listing, row: usize) -> Option<(String, Style)> {
+    let line = listing.source_line(row).filter(|_| !listing.format().is_text())?;
+    let before = row.checked_sub(1).and_then(|before| listing.source_line(before));
+    (before != Some(line)).then(|| (format!(":{}", line.line), theme::QUIET))
+}
+
+/// The high-level line of a pane's cursor, for its lower border.
+pub fn source_line(inspector: &Inspector, pane: Pane) -> Option<String> {
+    let listing = inspector.model.listing(pane).filter(|it| !it.format().is_text())?;
+    let line = listing.source_line(inspector.cursor(pane)?)?;
+    let file = line.file.rsplit(['/', '\\']).next().unwrap_or_default();
+    Some(format!(" {file}:{} {} ", line.line, line.text.unwrap_or_default().trim()))
+}
