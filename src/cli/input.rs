@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::maxwell::MaxwellArgs;
 use super::{InFile, Outcome, files, warn};
 use crate::front::{self, Format, Shader};
 use crate::ir::Stage;
@@ -27,6 +28,8 @@ pub struct TranslationArgs {
     /// A root signature, in a container or bare, in place of the shader's own
     #[arg(long, value_name = "FILE")]
     root_signature: Option<PathBuf>,
+    #[command(flatten)]
+    maxwell: MaxwellArgs,
 }
 
 impl TranslationArgs {
@@ -38,6 +41,7 @@ impl TranslationArgs {
             _ => Profile::from_toml(&files::read_text(path).in_file(path)?).in_file(path)?,
         };
         profile.stage = self.stage.or(profile.stage);
+        self.maxwell.apply(&mut profile.maxwell)?;
         let read_root =
             |path| RootSignature::from_file(&files::read(path).in_file(path)?).in_file(path);
         Ok(Options {

@@ -9,6 +9,7 @@ pub mod files;
 mod input;
 mod inspect;
 mod manual;
+mod maxwell;
 mod run;
 mod scan;
 mod table;

@@ -80,7 +80,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     let output = translation.finish().in_file(&args.file)?.clone();
     let module = &translation.state.module;
     for assumption in &module.assumptions {
-        message(format_args!("assumed: {}", plain(&assumption.text)));
+        let row = assumption.origin.row().filter(|_| !input.shader.format().is_text());
+        let place = row.map(|row| format!("offset {:#x}: ", input.shader.offset(row)));
+        message(format_args!("assumed: {}{}", place.unwrap_or_default(), plain(&assumption.text)));
     }
     let mut save = |path: &Path, bytes: &[u8]| match files::is_standard(path) {
         true => Ok(out.write_all(bytes)?),
