@@ -12,8 +12,7 @@ pub struct Direct3D {
     /// The stream of a geometry shader that reaches the rasterizer.
     pub rasterized_stream: u32,
     pub stream_output: Vec<StreamOutput>,
-    /// What is bound to each interface slot, in order. A slot past the end has the first class that
-    /// it can take, with its data at the start of everything.
+    /// What is bound to each interface slot, in order. A slot past the end has the default.
     pub class_instances: Vec<ClassInstance>,
 }
 
@@ -50,18 +49,19 @@ pub struct StreamOutput {
     pub stride: u32,
 }
 
-/// An instance of an HLSL class, which dynamic linkage binds to an interface.
+/// An instance of an HLSL class, which dynamic linkage binds to an interface. A register that is
+/// not set is the first after those that the shader declares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClassInstance {
     /// The number of its function table, as in `ft2`. Unset, the interface's first.
     pub table: Option<u32>,
     /// The register of the constant buffer that holds its members.
-    pub constant_buffer: u32,
+    pub constant_buffer: Option<u32>,
     /// The row of that buffer where they start.
     pub constant_offset: u32,
     /// The register of its first texture.
-    pub texture: u32,
+    pub texture: Option<u32>,
     /// The register of its first sampler.
-    pub sampler: u32,
+    pub sampler: Option<u32>,
 }

@@ -1,15 +1,11 @@
 //! Direct3D's arithmetic beyond [`common::arithmetic`](crate::front::common::arithmetic).
 
-use crate::ir::{Builder, Flags, Op, Type, TypeDef, Value};
+use crate::ir::{Builder, Op, Type, TypeDef, Value};
 
-/// `x * y + z`. Whether a plain one is fused is the driver's choice, but the same for all. A precise
-/// one must equal a precise product and sum wherever those are written out, so it is never fused.
-pub fn mad(b: &mut Builder, [x, y, z]: [Value; 3]) -> Value {
-    if !b.flags.contains(Flags::PRECISE) {
-        return b.apply(Op::Fma, [x, y, z]);
-    }
-    let product = b.apply(Op::FMul, [x, y]);
-    b.apply(Op::FAdd, [product, z])
+/// `x * y + z`. Direct3D lets it be fused or not, but two shaders that compute a position alike must
+/// get the same bits. So it is one operation everywhere, precise or not, and never written out.
+pub fn mad(b: &mut Builder, operands: [Value; 3]) -> Value {
+    b.apply(Op::Fma, operands)
 }
 
 /// The dot product of two to four floats.

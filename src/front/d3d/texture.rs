@@ -218,7 +218,12 @@ pub struct Location<'a> {
     pub level_or_sample: Option<Value>,
 }
 
-impl Location<'_> {
+impl<'a> Location<'a> {
+    /// A texel of the first level or sample, without an offset.
+    pub fn new(image: Value, coordinates: &'a [Value]) -> Self {
+        Self { image, coordinates, offset: &[], level_or_sample: None }
+    }
+
     /// The image's type, the coordinate and the operands that choose the level or sample.
     fn resolve(&self, b: &mut Builder) -> Result<(ImageType, Value, ImageArgs)> {
         let ty = image_type(b, self.image)?;

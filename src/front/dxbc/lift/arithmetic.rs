@@ -1,0 +1,201 @@
+//! Arithmetic on 32-bit components.
+
+use super::operands::ANY;
+use super::{Lanes, Lifter, UNSET};
+use crate::error::{Result, bail};
+use crate::front::common::arithmetic::{
+    extract_field, float_to_int, guarded_division, insert_field, is_nonzero, masked_shift,
+    truth_mask,
+};
+use crate::front::d3d::arithmetic::{
+    dot, extended, first_bit_high, float_to_half, half_to_float, mad, masked_sad, reciprocal,
+};
+use crate::front::dxbc::opcode::Opcode;
+use crate::front::dxbc::operand::{Operand, lanes};
+use crate::front::dxbc::program::Instruction;
+use crate::ir::{Builder, Op, Stage, Type, Value};
+
+impl Lifter<'_> {
+    pub(super) fn arithmetic(&mut self, it: &Instruction) -> Result<()> {
+        use Opcode::*;
+        match it.opcode {
+            Dp2 | Dp3 | Dp4 => return self.dot(it),
+            DerivRtx | DerivRty | DerivRtxCoarse | DerivRtxFine | DerivRtyCoarse | DerivRtyFine => {
+                self.expect_stage(Stage::Pixel, it)?;
+            }
+            Invalid => bail!("the instruction could not be decoded"),
+            _ => {}
+        }
+        let (results, operands) = it.operands.split_at(it.opcode.destinations());
+        let masks = [results[0].mask, results.get(1).map_or(0, |second| second.mask)];
+        let mut sources = [[UNSET; 4]; 4];
+        for (index, operand) in operands.iter().enumerate() {
+            sources[index] =
+                self.source(operand, masks[0] | masks[1], source_type(it, index, operands))?;
+        }
+        let mut values = [[UNSET; 4]; 2];
+        for lane in lanes(masks[0] | masks[1]) {
+            self.set_precision(it, 1 << lane);
+            let args = sources.map(|source| source[lane]);
+            [values[0][lane], values[1][lane]] = match results.len() {
+                1 => [single(&mut self.b, it.opcode, args), UNSET],
+                _ => pair(&mut self.b, it.opcode, args, masks.map(|mask| mask >> lane & 1 != 0)),
+            };
+        }
+        (0..results.len()).try_for_each(|index| self.result(it, index, values[index]))
+    }
+
+    fn dot(&mut self, it: &Instruction) -> Result<()> {
+        let length = 2 + it.opcode as usize - Opcode::Dp2 as usize;
+        let left = self.leading(&it.operands[1], length, Type::F32)?;
+        let right = self.leading(&it.operands[2], length, Type::F32)?;
+        self.set_precision(it, 0xf);
+        let product = dot(&mut self.b, &left[..length], &right[..length]);
+        self.result(it, 0, [product; 4])
+    }
+}
+
+/// A move takes its data for floats only where a modifier or saturation must look at them.
+fn source_type(it: &Instruction, index: usize, sources: &[Operand]) -> Type {
+    let letters = it.opcode.operands();
+    let data = &sources[usize::from(it.opcode != Opcode::Mov)..];
+    match letters[letters.len() - sources.len() + index] {
+        b'f' => Type::F32,
+        b'b' if index == 0 && it.opcode != Opcode::Mov => Type::U32,
+        b'b' if it.saturates() || data.iter().any(Operand::has_modifier) => Type::F32,
+        b'b' if it.opcode == Opcode::Mov => ANY,
+        _ => Type::U32,
+    }
+}
+
+/// The operation that is all of an opcode, on operands and a result of one type.
+pub fn plain(opcode: Opcode) -> Option<Op> {
+    use Opcode::*;
+    Some(match opcode {
+        Add | DAdd => Op::FAdd,
+        Mul | DMul => Op::FMul,
+        Div | DDiv => Op::FDiv,
+        // Where one operand is NaN, Direct3D gives the other.
+        Min | DMin => Op::NMin,
+        Max | DMax => Op::NMax,
+        Exp => Op::Exp2,
+        Log => Op::Log2,
+        Frc => Op::Fract,
+        Sqrt => Op::Sqrt,
+        Rsq => Op::InverseSqrt,
+        RoundNe => Op::RoundEven,
+        RoundNi => Op::Floor,
+        RoundPi => Op::Ceil,
+        RoundZ => Op::Trunc,
+        DerivRtx => Op::DPdx,
+        DerivRty => Op::DPdy,
+        DerivRtxCoarse => Op::DPdxCoarse,
+        DerivRtyCoarse => Op::DPdyCoarse,
+        DerivRtxFine => Op::DPdxFine,
+        DerivRtyFine => Op::DPdyFine,
+        And => Op::BitwiseAnd,
+        Or => Op::BitwiseOr,
+        Xor => Op::BitwiseXor,
+        Not => Op::Not,
+        IAdd => Op::IAdd,
+        INeg => Op::SNegate,
+        IMin => Op::SMin,
+        IMax => Op::SMax,
+        UMin => Op::UMin,
+        UMax => Op::UMax,
+        CountBits => Op::BitCount,
+        FirstBitLo => Op::FindILsb,
+        BfRev => Op::BitReverse,
+        _ => return None,
+    })
+}
+
+pub fn comparison(opcode: Opcode) -> Option<Op> {
+    use Opcode::*;
+    Some(match opcode {
+        Eq | DEq => Op::FOrdEqual,
+        // The one comparison that NaN makes true.
+        Ne | DNe => Op::FUnordNotEqual,
+        Lt | DLt => Op::FOrdLessThan,
+        Ge | DGe => Op::FOrdGreaterThanEqual,
+        IEq => Op::IEqual,
+        INe => Op::INotEqual,
+        ILt => Op::SLessThan,
+        IGe => Op::SGreaterThanEqual,
+        ULt => Op::ULessThan,
+        UGe => Op::UGreaterThanEqual,
+        _ => return None,
+    })
+}
+
+/// One lane of an instruction with one result. The doubles come here too.
+pub fn single(b: &mut Builder, opcode: Opcode, [x, y, z, w]: Lanes) -> Value {
+    use Opcode::*;
+    if let Some(op) = plain(opcode) {
+        return if y == UNSET { b.apply(op, [x]) } else { b.apply(op, [x, y]) };
+    }
+    if let Some(op) = comparison(opcode) {
+        let holds = b.test(op, x, y);
+        return truth_mask(b, holds);
+    }
+    match opcode {
+        Mov | DMov => x,
+        MovC | DMovC => {
+            let condition = is_nonzero(b, x);
+            b.select(condition, y, z)
+        }
+        Mad | DFma => mad(b, [x, y, z]),
+        Rcp | DRcp => reciprocal(b, x),
+        IMad | UMad => {
+            let product = b.apply(Op::IMul, [x, y]);
+            b.apply(Op::IAdd, [product, z])
+        }
+        IShl => masked_shift(b, Op::ShiftLeftLogical, x, y),
+        IShr => masked_shift(b, Op::ShiftRightArithmetic, x, y),
+        UShr => masked_shift(b, Op::ShiftRightLogical, x, y),
+        UBfe => extract_field(b, Op::BitFieldUExtract, z, y, x),
+        IBfe => extract_field(b, Op::BitFieldSExtract, z, y, x),
+        Bfi => insert_field(b, w, z, y, x),
+        FirstBitHi | FirstBitShi => first_bit_high(b, x, opcode == FirstBitShi),
+        MSad => masked_sad(b, x, y, z),
+        FToI | FToU | DToI | DToU => float_to_int(b, x, Type::U32, matches!(opcode, FToI | DToI)),
+        IToF => b.op(Op::ConvertSToF, Type::F32, [x]),
+        UToF => b.op(Op::ConvertUToF, Type::F32, [x]),
+        IToD => b.op(Op::ConvertSToF, Type::F64, [x]),
+        UToD => b.op(Op::ConvertUToF, Type::F64, [x]),
+        DToF => b.op(Op::FConvert, Type::F32, [x]),
+        FToD => b.op(Op::FConvert, Type::F64, [x]),
+        F32ToF16 => float_to_half(b, x),
+        F16ToF32 => half_to_float(b, x),
+        CheckAccessFullyMapped => {
+            let mapped = is_nonzero(b, x);
+            truth_mask(b, mapped)
+        }
+        _ => unreachable!("{opcode:?} is not arithmetic with one result"),
+    }
+}
+
+/// One lane of an instruction with two results, of which `wanted` are written.
+fn pair(b: &mut Builder, opcode: Opcode, [x, y, z, _]: Lanes, wanted: [bool; 2]) -> [Value; 2] {
+    use Opcode::*;
+    let each = |part: &mut dyn FnMut(usize) -> Value| {
+        [0, 1].map(|at| if wanted[at] { part(at) } else { UNSET })
+    };
+    match opcode {
+        SinCos => each(&mut |at| b.apply([Op::Sin, Op::Cos][at], [x])),
+        UDiv => each(&mut |at| guarded_division(b, [Op::UDiv, Op::UMod][at], x, y)),
+        SwapC => {
+            let swaps = is_nonzero(b, x);
+            each(&mut |at| b.select(swaps, [z, y][at], [y, z][at]))
+        }
+        IMul | UMul if !wanted[0] => [UNSET, b.apply(Op::IMul, [x, y])],
+        IMul | UMul => {
+            let [low, high] =
+                extended(b, if opcode == IMul { Op::SMulExtended } else { Op::UMulExtended }, x, y);
+            [high, low]
+        }
+        UAddC => extended(b, Op::IAddCarry, x, y),
+        USubB => extended(b, Op::ISubBorrow, x, y),
+        _ => unreachable!("{opcode:?} is not arithmetic with two results"),
+    }
+}

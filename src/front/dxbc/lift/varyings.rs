@@ -1,0 +1,376 @@
+//! Input and output registers, which the signatures divide into elements.
+
+use smallvec::SmallVec;
+
+use super::operands::swizzled;
+use super::{Lanes, Lifter, UNSET};
+use crate::error::{Result, bail, ensure};
+use crate::front::d3d::io::{self, Evaluation, Row, Slot};
+use crate::front::d3d::signature::{
+    Interpolation, NO_REGISTER, REGISTERS, STREAMS, Signatures, SystemValue,
+};
+use crate::front::dxbc::opcode::Opcode;
+use crate::front::dxbc::operand::{File, Operand, lanes};
+use crate::front::dxbc::program::Instruction;
+use crate::ir::{Op, Stage, Type, Value};
+
+/// Where an element is.
+#[derive(Clone, Copy)]
+struct Place {
+    file: io::File,
+    stream: u32,
+    register: u32,
+    mask: u8,
+    slot: Slot,
+}
+
+impl Place {
+    fn column(self, component: usize) -> u32 {
+        component as u32 - self.mask.trailing_zeros()
+    }
+}
+
+#[derive(Default)]
+pub struct Varyings {
+    /// Sorted by register.
+    places: Vec<Place>,
+    /// For each file and component, a bit for each register that may be indexed.
+    indexable: [[u32; 4]; 3],
+    /// The stream whose outputs are being declared.
+    pub stream: u32,
+    /// With several streams, what has been written to each component of each output register. Only
+    /// an `emit_stream` tells which stream's element that is.
+    pending: Option<Vec<Value>>,
+}
+
+impl Varyings {
+    pub fn forget_ranges(&mut self) {
+        self.indexable = Default::default();
+    }
+
+    /// The elements that hold any of the components in `mask` of a register.
+    fn find(&self, file: io::File, register: u32, mask: u8) -> SmallVec<[Place; 4]> {
+        let start = self.places.partition_point(|place| place.register < register);
+        let places = self.places[start..].iter().take_while(|place| place.register == register);
+        places.filter(|place| place.file == file && place.mask & mask != 0).copied().collect()
+    }
+}
+
+fn system_value(file: File) -> Option<(io::File, SystemValue)> {
+    use io::File::{Input, Output};
+    Some(match file {
+        File::PrimitiveId => (Input, SystemValue::PrimitiveId),
+        File::OutputControlPointId => (Input, SystemValue::OutputControlPointId),
+        File::DomainPoint => (Input, SystemValue::DomainLocation),
+        File::ThreadId => (Input, SystemValue::DispatchThreadId),
+        File::GroupId => (Input, SystemValue::GroupId),
+        File::ThreadIdInGroup => (Input, SystemValue::GroupThreadId),
+        File::FlatThreadIdInGroup => (Input, SystemValue::GroupIndex),
+        File::InputCoverage => (Input, SystemValue::Coverage),
+        File::InnerCoverage => (Input, SystemValue::InnerCoverage),
+        File::GsInstanceId => (Input, SystemValue::GsInstanceId),
+        File::Depth => (Output, SystemValue::Depth),
+        File::DepthGreaterEqual => (Output, SystemValue::DepthGreaterEqual),
+        File::DepthLessEqual => (Output, SystemValue::DepthLessEqual),
+        File::OutputCoverage => (Output, SystemValue::Coverage),
+        File::StencilRef => (Output, SystemValue::StencilRef),
+        _ => return None,
+    })
+}
+
+/// The index that is the register's number. Any before it is the vertex.
+fn register_axis(operand: &Operand) -> usize {
+    usize::from(operand.dimensions > 1)
+}
+
+impl Lifter<'_> {
+    pub(super) fn add_signatures(&mut self, signatures: Signatures) -> Result<()> {
+        let Signatures { inputs, outputs, mut patch_constants } = signatures;
+        match self.program.stage {
+            Stage::Compute => return Ok(()),
+            Stage::Hull | Stage::Domain => {}
+            _ => patch_constants.clear(),
+        }
+        if outputs.windows(2).any(|pair| pair[0].stream != pair[1].stream) {
+            self.varyings.pending = Some(vec![UNSET; REGISTERS as usize * 4]);
+        }
+        let files = [
+            (io::File::Input, inputs),
+            (io::File::Output, outputs),
+            (io::File::Patch, patch_constants),
+        ];
+        self.varyings.places.reserve(files.iter().map(|file| file.1.len()).sum());
+        for (file, elements) in files {
+            for element in elements.into_iter().filter(|element| element.register != NO_REGISTER) {
+                let (stream, register, mask) = (element.stream, element.register, element.mask());
+                let slot = self.io.add(file, element)?;
+                self.varyings.places.push(Place { file, stream, register, mask, slot });
+            }
+        }
+        self.varyings.places.sort_by_key(|place| place.register);
+        Ok(())
+    }
+
+    /// The signature that describes a file of registers.
+    fn signature(&self, operand: &Operand) -> Result<io::File> {
+        Ok(match operand.file {
+            File::Input | File::InputControlPoint => io::File::Input,
+            File::Output if self.functions.computes_patch_constants() => io::File::Patch,
+            File::Output | File::OutputControlPoint => io::File::Output,
+            File::PatchConstant => io::File::Patch,
+            file => bail!("{} does not hold a value", file.name()),
+        })
+    }
+
+    pub(super) fn declare_varying(&mut self, it: &Instruction) -> Result<()> {
+        use Opcode::{DclInputPs, DclInputPsSgv, DclInputPsSiv};
+        let operand = &it.operands[0];
+        if let Some((file, system)) = system_value(operand.file) {
+            let slot = self.io.system(file, system)?;
+            self.io.describe(&self.b, slot, None);
+            return Ok(());
+        }
+        if matches!(operand.file, File::ForkInstanceId | File::JoinInstanceId | File::CycleCounter)
+        {
+            return Ok(());
+        }
+        let interpolates = matches!(it.opcode, DclInputPs | DclInputPsSgv | DclInputPsSiv);
+        let mode = interpolates.then(|| Interpolation::from_code(it.field(11, 4)));
+        let (file, register) = (self.signature(operand)?, operand.words[register_axis(operand)]);
+        for place in self.varyings.find(file, register, operand.mask) {
+            if file == io::File::Input || place.stream == self.varyings.stream {
+                self.io.describe(&self.b, place.slot, mode);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn declare_index_range(&mut self, operand: &Operand, count: u32) -> Result<()> {
+        let (file, first) = (self.signature(operand)?, operand.words[register_axis(operand)]);
+        ensure!(
+            first < REGISTERS && count <= REGISTERS - first,
+            "the range passes the last register"
+        );
+        let registers = (((1u64 << count) - 1) << first) as u32;
+        lanes(operand.mask)
+            .for_each(|lane| self.varyings.indexable[file as usize][lane] |= registers);
+        Ok(())
+    }
+
+    /// A bit for each register that a dynamic index may mean. Without a declared range, that is all.
+    fn candidates(&self, file: io::File, mask: u8) -> u32 {
+        let places =
+            self.varyings.places.iter().filter(|it| it.file == file && it.mask & mask != 0);
+        let present = places.fold(0, |all, place| all | 1 << place.register);
+        match lanes(mask).fold(0, |all, lane| all | self.varyings.indexable[file as usize][lane]) {
+            0 => present,
+            declared => present & declared,
+        }
+    }
+
+    /// The number of a register that is not indexed. It must be in the signature.
+    fn fixed_register(&self, file: io::File, operand: &Operand) -> Result<u32> {
+        let (name, register) = (operand.file.name(), operand.words[register_axis(operand)]);
+        let known = !self.varyings.find(file, register, 0xf).is_empty();
+        ensure!(known, "{name}{register} is not in the signature");
+        Ok(register)
+    }
+
+    pub(super) fn read_varying(&mut self, operand: &Operand, needed: u8) -> Result<Lanes> {
+        let mut values = [UNSET; 4];
+        match operand.file {
+            File::ForkInstanceId | File::JoinInstanceId => values = [self.phase_instance()?; 4],
+            File::CycleCounter => {
+                self.b.assume("vCycleCounter stands still, as Direct3D allows".into());
+                values = [self.b.u32(0); 4];
+            }
+            file if let Some((io::File::Input, system)) = system_value(file) => {
+                let slot = self.io.system(io::File::Input, system)?;
+                let last = self.io.element(slot).columns - 1;
+                for component in lanes(needed) {
+                    let column = last.min(component as u32);
+                    values[component] = self.io.load(&mut self.b, slot, Row::default(), column)?;
+                }
+            }
+            _ => values = self.read_registers(operand, needed, None)?,
+        }
+        Ok(values)
+    }
+
+    /// An indexed register is chosen among all that it may be, because each has its own variable.
+    fn read_registers(
+        &mut self,
+        operand: &Operand,
+        needed: u8,
+        at: Option<Evaluation>,
+    ) -> Result<Lanes> {
+        let (file, axis) = (self.signature(operand)?, register_axis(operand));
+        let row =
+            Row { vertex: (axis == 1).then(|| self.index(operand, 0)).transpose()?, index: None };
+        if operand.relative(axis).is_none() {
+            return self.read_register(file, self.fixed_register(file, operand)?, row, needed, at);
+        }
+        let (index, mut chosen) = (self.index(operand, axis)?, [self.b.u32(0); 4]);
+        for register in lanes(self.candidates(file, needed)) {
+            let values = self.read_register(file, register as u32, row, needed, at)?;
+            let number = self.b.u32(register as u32);
+            let is_meant = self.b.test(Op::IEqual, index, number);
+            for component in lanes(needed) {
+                let bits = self.b.bitcast(values[component], Type::U32);
+                chosen[component] = self.b.select(is_meant, bits, chosen[component]);
+            }
+        }
+        Ok(chosen)
+    }
+
+    /// A component that no element holds is zero.
+    fn read_register(
+        &mut self,
+        file: io::File,
+        register: u32,
+        row: Row,
+        needed: u8,
+        at: Option<Evaluation>,
+    ) -> Result<Lanes> {
+        let (mut values, mut missing) = ([UNSET; 4], needed);
+        for place in self.varyings.find(file, register, needed) {
+            missing &= !place.mask;
+            for component in lanes(place.mask & needed) {
+                let (b, column) = (&mut self.b, place.column(component));
+                values[component] = match at {
+                    Some(at) => self.io.evaluate(b, place.slot, row, column, at)?,
+                    None => self.io.load(b, place.slot, row, column)?,
+                };
+            }
+        }
+        lanes(missing).for_each(|component| values[component] = self.b.u32(0));
+        Ok(values)
+    }
+
+    pub(super) fn evaluate(&mut self, it: &Instruction) -> Result<()> {
+        let at = match it.opcode {
+            Opcode::EvalSampleIndex => Evaluation::Sample(self.scalar(&it.operands[2], Type::U32)?),
+            Opcode::EvalSnapped => {
+                let [x, y, ..] = self.leading(&it.operands[2], 2, Type::U32)?;
+                Evaluation::Snapped([x, y])
+            }
+            _ => Evaluation::Centroid,
+        };
+        let input = &it.operands[1];
+        let needed = input.components(it.operands[0].mask);
+        let mut values = self.read_registers(input, needed, Some(at))?;
+        for component in lanes(needed) {
+            let float = self.b.bitcast(values[component], Type::F32);
+            values[component] = self.modified(input, float);
+        }
+        self.result(it, 0, swizzled(input, values))
+    }
+
+    pub(super) fn write_system_value(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
+        let Some((file, system)) = system_value(operand.file) else { return Ok(()) };
+        let slot = self.io.system(file, system)?;
+        let mut written = lanes(operand.mask).take(1);
+        written.try_for_each(|lane| {
+            self.io.store(&mut self.b, slot, Row::default(), 0, &[values[lane]])
+        })
+    }
+
+    pub(super) fn write_output(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
+        let file = self.signature(operand)?;
+        ensure!(operand.dimensions == 1, "an output register has one index");
+        if operand.relative(0).is_none() {
+            return self.write_register(
+                file,
+                self.fixed_register(file, operand)?,
+                operand.mask,
+                values,
+            );
+        }
+        let index = self.index(operand, 0)?;
+        let registers = lanes(self.candidates(file, operand.mask)).map(|register| register as u32);
+        self.dispatch(index, registers, |lifter, register| {
+            lifter.write_register(file, register, operand.mask, values)
+        })
+    }
+
+    fn write_register(
+        &mut self,
+        file: io::File,
+        register: u32,
+        mask: u8,
+        values: Lanes,
+    ) -> Result<()> {
+        if self.varyings.pending.is_none() {
+            let mut places = self.varyings.find(file, register, mask).into_iter();
+            return places.try_for_each(|place| self.write_element(place, mask, values));
+        }
+        for lane in lanes(mask) {
+            let pending = self.pending_output(register, lane);
+            self.b.write(pending, values[lane]);
+        }
+        Ok(())
+    }
+
+    fn pending_output(&mut self, register: u32, component: usize) -> Value {
+        let mut pending = self.varyings.pending.take().unwrap_or_default();
+        let known = &mut pending[register as usize * 4 + component];
+        if *known == UNSET {
+            *known = self.new_register('o', register, component);
+        }
+        let known = *known;
+        self.varyings.pending = Some(pending);
+        known
+    }
+
+    fn write_element(&mut self, place: Place, mask: u8, values: Lanes) -> Result<()> {
+        let mut rest = mask & place.mask;
+        while rest != 0 {
+            let start = rest.trailing_zeros() as usize;
+            let end = start + (rest >> start).trailing_ones() as usize;
+            self.io.store(
+                &mut self.b,
+                place.slot,
+                Row::default(),
+                place.column(start),
+                &values[start..end],
+            )?;
+            rest &= 0xf << end;
+        }
+        Ok(())
+    }
+
+    pub(super) fn select_stream(&mut self, operand: &Operand) -> Result<u32> {
+        let stream = operand.words[0];
+        ensure!(operand.file == File::Stream && stream < STREAMS, "there is no such stream");
+        Ok(stream)
+    }
+
+    pub(super) fn emit(&mut self, it: &Instruction) -> Result<()> {
+        let stream = it.operands.first().map_or(Ok(0), |operand| self.select_stream(operand))?;
+        if !matches!(it.opcode, Opcode::Cut | Opcode::CutStream) {
+            if self.varyings.pending.is_some() {
+                self.flush_outputs(stream)?;
+            }
+            self.io.emit_vertex(&mut self.b, stream)?;
+        }
+        if !matches!(it.opcode, Opcode::Emit | Opcode::EmitStream) {
+            self.io.end_primitive(&mut self.b, stream)?;
+        }
+        Ok(())
+    }
+
+    fn flush_outputs(&mut self, stream: u32) -> Result<()> {
+        let places = self.varyings.places.iter().copied();
+        let places: Vec<_> =
+            places.filter(|it| it.file == io::File::Output && it.stream == stream).collect();
+        for place in places {
+            let mut values = [UNSET; 4];
+            for component in lanes(place.mask) {
+                let pending = self.pending_output(place.register, component);
+                values[component] = self.b.read(pending, Type::U32);
+            }
+            self.write_element(place, place.mask, values)?;
+        }
+        Ok(())
+    }
+}
