@@ -1,11 +1,13 @@
 //! The one list of steps, and a translation that goes through them one at a time.
 
+use std::borrow::Cow;
+
 use crate::back::{self, Output};
 use crate::error::{Error, Place, Result, bail, error};
 use crate::front::{Format, Shader};
 use crate::ir::{self, Module};
 use crate::passes;
-use crate::profile::Profile;
+use crate::profile::{Api, Profile};
 use crate::root_signature::RootSignature;
 use crate::scan::Scan;
 
@@ -30,6 +32,16 @@ pub struct Options {
     pub links: bool,
     /// Whether the IR is verified after each step. A debug build always does so.
     pub verify: bool,
+}
+
+impl Options {
+    /// The profile as the target needs it: TGSI is OpenGL's, whatever the profile says.
+    pub fn target_profile(&self) -> Cow<'_, Profile> {
+        match self.target {
+            Target::Spirv => Cow::Borrowed(&self.profile),
+            Target::Tgsi => Cow::Owned(Profile { api: Api::OpenGl, ..self.profile.clone() }),
+        }
+    }
 }
 
 /// All that exists after some step.
@@ -62,12 +74,18 @@ static STEPS: &[Step] = &[
         summary: "spells out each source instruction in the IR",
         applies: |_, _| true,
         run: |shader, options, state| {
-            shader.lift(&options.profile, &mut state.module)?;
+            shader.lift(&options.target_profile(), &mut state.module)?;
             options
                 .entry
                 .iter()
                 .try_for_each(|name| passes::entry::keep_only(&mut state.module, name))
         },
+    },
+    Step {
+        name: "inline",
+        summary: "replaces each call by the body of its function",
+        applies: |_, target| target == Target::Tgsi,
+        run: |_, _, state| passes::inline::run(&mut state.module),
     },
     Step {
         name: "split",
@@ -98,7 +116,7 @@ static STEPS: &[Step] = &[
         summary: "finds what is done with each descriptor, and chooses its type and binding",
         applies: |_, _| true,
         run: |_, options, state| {
-            state.scan = Some(Scan::new(&state.module, &options.profile)?);
+            state.scan = Some(Scan::new(&state.module, &options.target_profile())?);
             Ok(())
         },
     },
@@ -131,7 +149,10 @@ static STEPS: &[Step] = &[
     Step {
         name: "structure",
         summary: "gives every branch and loop the merge block that SPIR-V demands",
-        applies: |format, _| matches!(format, Format::Dxil | Format::Maxwell | Format::Hlsl),
+        applies: |format, target| {
+            target == Target::Tgsi
+                || matches!(format, Format::Dxil | Format::Maxwell | Format::Hlsl)
+        },
         run: |_, _, state| passes::structure::run(&mut state.module),
     },
     Step {
@@ -141,6 +162,26 @@ static STEPS: &[Step] = &[
         run: |_, options, state| {
             state.output =
                 Some(back::spirv::emit(&state.module, options.profile.api, options.links)?);
+            Ok(())
+        },
+    },
+    Step {
+        name: "unssa",
+        summary: "replaces each phi by a variable that its predecessors write",
+        applies: |_, target| target == Target::Tgsi,
+        run: |_, _, state| {
+            passes::unssa::run(&mut state.module);
+            Ok(())
+        },
+    },
+    Step {
+        name: "emit",
+        summary: "writes TGSI",
+        applies: |_, target| target == Target::Tgsi,
+        run: |_, options, state| {
+            let (output, assumptions) = back::tgsi::emit(&state.module, options.links)?;
+            state.module.assumptions.extend(assumptions);
+            state.output = Some(output);
             Ok(())
         },
     },

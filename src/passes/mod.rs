@@ -1,6 +1,7 @@
 //! The passes, one to a file. [`pipeline`](crate::pipeline) has their order.
 
 pub mod entry;
+pub mod inline;
 pub mod recover;
 pub mod resources;
 pub mod simplify;
@@ -8,3 +9,4 @@ pub mod split;
 pub mod ssa;
 pub mod structure;
 pub mod types;
+pub mod unssa;

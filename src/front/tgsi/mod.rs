@@ -13,7 +13,6 @@ use std::path::Path;
 pub use lift::DRIVER_SPACE;
 use names::{ImmediateType, PROCESSORS};
 use opcode::Opcode;
-pub use parse::MAX_INDEX;
 use scanner::{Scanner, is_blank};
 use syntax::{Instruction, Program};
 
@@ -21,6 +20,11 @@ use crate::error::{Error, Place, Result, error};
 use crate::front::{Format, Listing, Shader};
 use crate::ir::{Module, Origin, Stage};
 use crate::profile::Profile;
+
+/// TGSI's tokens keep an index in 16 bits.
+pub const MAX_INDEX: u32 = u16::MAX as u32;
+/// The most registers in any file but TEMP, CONST and IMM. Gallium's own limits are lower.
+pub const MAX_REGISTERS: u32 = 256;
 
 pub fn recognise(bytes: &[u8], path: Option<&Path>) -> bool {
     path.and_then(Path::extension).is_some_and(|extension| extension.eq_ignore_ascii_case("tgsi"))

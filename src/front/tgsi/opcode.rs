@@ -69,6 +69,16 @@ pub enum Form {
     Refused(&'static str),
 }
 
+impl Form {
+    /// Whether a channel of the result depends on the same channel of the sources alone.
+    pub fn works_by_channel(self) -> bool {
+        matches!(
+            self,
+            Self::Each(_) | Self::Test(_) | Self::Shift(_) | Self::Divide(_) | Self::Compound
+        )
+    }
+}
+
 #[derive(Debug)]
 pub struct Info {
     pub name: &'static str,

@@ -1,5 +1,6 @@
 //! Reads the statements of a program, one line each.
 
+use super::MAX_INDEX;
 use super::names::{
     File, Format, ImmediateType, Interpolation, Location, MemoryType, Property, ReturnType,
     Semantic, Target,
@@ -10,9 +11,6 @@ use super::syntax::{
     Declaration, Immediate, Index, Indirect, Instruction, Operand, Program, Qualifiers, Setting,
 };
 use crate::error::{Result, error};
-
-/// TGSI's tokens keep an index in 16 bits.
-pub const MAX_INDEX: u32 = u16::MAX as u32;
 
 /// Whether a line starts like a statement, sound or not.
 pub fn starts_statement(mut line: Scanner) -> bool {

@@ -1,12 +1,9 @@
 //! Which declaration covers each register.
 
 use crate::error::{Result, ensure};
-use crate::front::tgsi::MAX_INDEX;
 use crate::front::tgsi::names::File;
 use crate::front::tgsi::syntax::{Declaration, Program};
-
-/// The most registers in any file but TEMP. Gallium's own limits are lower.
-const MAX_REGISTERS: u32 = 256;
+use crate::front::tgsi::{MAX_INDEX, MAX_REGISTERS};
 
 /// CONST and HWATOMIC are kept by buffer, with the declaration that reaches furthest.
 pub struct Declared<'a> {

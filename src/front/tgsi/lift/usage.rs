@@ -156,10 +156,7 @@ impl Usage {
                     _ => Trace::Unknown,
                 }
             };
-            let per_channel = matches!(
-                info.form,
-                Form::Each(_) | Form::Test(_) | Form::Shift(_) | Form::Divide(_) | Form::Compound
-            );
+            let per_channel = info.form.works_by_channel();
             let mask = results.first().filter(|_| per_channel).map_or(1, |result| result.mask);
             for (source, &kind) in
                 sources.iter().zip(info.sources).filter(|(_, kind)| is_typed(**kind))
