@@ -1,13 +1,195 @@
-//! `check`.
+//! `check`: the hazards of a shader, or of each in a folder.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
-use super::Outcome;
-use crate::error::error;
+use serde::Serialize;
 
+use super::batch::{self, Tally, shown};
+use super::{InFile, Input, Outcome, Status, TranslationArgs, files, message, print_json};
+use crate::folder::{self, File};
+use crate::front::{Format, Listing};
+use crate::ir::Origin;
+use crate::pipeline::Options;
+use crate::text::plain;
+use crate::triage::check::{self, Finding};
+
+/// Look for hazards: code that is undefined or differs between GPUs
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The shader, a folder of them, or - for standard input
+    file: PathBuf,
+    /// Also execute it, to find races on shared memory and results that depend on the wave width
+    #[arg(long)]
+    run: bool,
+    /// Do not ask spirv-val about SPIR-V
+    #[arg(long)]
+    no_spirv_val: bool,
+    /// Print one line of JSON for each shader
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    translation: TranslationArgs,
+}
 
-pub fn run(_args: &Args, _out: &mut dyn Write) -> Outcome {
-    Err(error!("check is not supported").into())
+#[derive(Serialize)]
+struct Report {
+    path: String,
+    findings: Vec<Entry>,
+    /// The checks that could not be made, and why.
+    skipped: Vec<String>,
+    #[serde(skip)]
+    status: Status,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    name: &'static str,
+    #[serde(flatten)]
+    site: Site,
+    message: String,
+    why: &'static str,
+    related: Vec<Related>,
+    values: Vec<String>,
+    blocks: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Related {
+    role: &'static str,
+    #[serde(flatten)]
+    site: Site,
+}
+
+/// A row of the listing.
+#[derive(Default, Serialize)]
+struct Site {
+    offset: Option<usize>,
+    /// Where the source is text, or has debug information.
+    line: Option<u32>,
+    text: Option<String>,
+    #[serde(skip)]
+    label: String,
+}
+
+impl Site {
+    fn new(listing: &dyn Listing, origin: Origin) -> Self {
+        let Some(row) = origin.row().filter(|&row| row < listing.rows()) else {
+            return Self::default();
+        };
+        let (offset, source) = (listing.offset(row), listing.source_line(row));
+        let is_text = listing.format().is_text();
+        let line = source.map(|source| source.line).or(is_text.then_some(row as u32 + 1));
+        let label = match (line, source) {
+            (Some(line), _) if is_text => format!("line {line}"),
+            (_, Some(source)) => {
+                format!("offset {offset:#x} ({}:{})", plain(source.file), source.line)
+            }
+            _ => format!("offset {offset:#x}"),
+        };
+        Self { offset: Some(offset), line, text: Some(listing.text(row).trim().into()), label }
+    }
+}
+
+impl Entry {
+    fn new(listing: &dyn Listing, finding: Finding) -> Self {
+        let related = |&(origin, role)| Related { role, site: Site::new(listing, origin) };
+        Self {
+            name: finding.hazard.name(),
+            site: Site::new(listing, finding.origin),
+            why: finding.hazard.why(),
+            related: finding.related.iter().map(related).collect(),
+            values: finding.values.iter().map(ToString::to_string).collect(),
+            blocks: finding.blocks.iter().map(ToString::to_string).collect(),
+            message: finding.message,
+        }
+    }
+}
+
+pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
+    let options = args.translation.options()?;
+    if args.file.is_dir() {
+        return check_folder(args, &options, out);
+    }
+    let report = report(args, &options, &args.file, &files::read(&args.file).in_file(&args.file)?)?;
+    print(args, &report, out)?;
+    if !args.json {
+        report.skipped.iter().for_each(|why| message(format_args!("not checked: {why}")));
+        if report.findings.is_empty() {
+            writeln!(out, "No findings.")?;
+        }
+    }
+    Ok(report.status)
+}
+
+fn check_folder(args: &Args, options: &Options, out: &mut dyn Write) -> Outcome {
+    let found: Vec<File> = folder::walk(&args.file).collect();
+    let work = |file: &File| {
+        let bytes = file.read(options).in_file(&file.path)?;
+        bytes.map(|bytes| report(args, options, &file.path, &bytes)).transpose()
+    };
+    let mut tally = Tally::default();
+    batch::run(&found, out, work, |_, result, out| {
+        match result {
+            Ok(Some(report)) => {
+                print(args, &report, out)?;
+                if report.status == Status::Inconclusive && !args.json {
+                    message(format_args!(
+                        "not checked: {}: {}",
+                        report.path,
+                        report.skipped.join("; ")
+                    ));
+                }
+                tally.count(report.status);
+            }
+            Ok(None) => tally.skipped += 1,
+            Err(failure) => tally.fail(&failure),
+        }
+        Ok(())
+    })?;
+    message(tally.summary("without findings", "with findings"));
+    Ok(tally.status())
+}
+
+fn report(args: &Args, options: &Options, path: &Path, bytes: &[u8]) -> Outcome<Report> {
+    let shader = Input::decode(path, bytes, options)?.shader;
+    let (mut findings, mut skipped) = (Vec::new(), Vec::new());
+    let mut status = Status::Fine;
+    if shader.format() == Format::Spirv && shader.fault().is_none() && !args.no_spirv_val {
+        match check::validate(bytes, options.profile.api) {
+            Ok(finding) => findings.extend(finding),
+            Err(error) => skipped.push(format!("validity: {error}")),
+        }
+    }
+    match check::check(&*shader, options) {
+        Ok(found) => findings.extend(found),
+        // The validator has said what is wrong with a module that cannot be lifted.
+        Err(error) if !findings.is_empty() => skipped.push(format!("hazards: {error}")),
+        Err(error) => return Err(error).in_file(path),
+    }
+    check::sort(&mut findings);
+    if !findings.is_empty() {
+        status = Status::Finding;
+    }
+    let findings = findings.into_iter().map(|finding| Entry::new(&*shader, finding)).collect();
+    Ok(Report { path: shown(path), findings, skipped, status })
+}
+
+fn print(args: &Args, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if args.json {
+        return print_json(out, report);
+    }
+    for Entry { name, site, message, why, related, .. } in &report.findings {
+        let separator = if site.label.is_empty() { "" } else { ": " };
+        writeln!(out, "{}: {}{separator}{name}: {message}", report.path, site.label)?;
+        if let Some(text) = &site.text {
+            writeln!(out, "    {}", plain(text))?;
+        }
+        for Related { role, site } in related {
+            let text = plain(site.text.as_deref().unwrap_or_default());
+            writeln!(out, "  {}, {role}:\n    {text}", site.label)?;
+        }
+        writeln!(out, "  {why}\n")?;
+    }
+    Ok(())
 }

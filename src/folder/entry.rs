@@ -12,6 +12,7 @@ use crate::ir::{Class, Declared, DescriptorId, Module, Op, ResourceKind, Stage};
 use crate::pipeline::{Options, Snapshot, Translation};
 use crate::root_signature::RootSignature;
 use crate::scan::{Access, Scan};
+use crate::triage::check;
 
 bitflags::bitflags! {
     /// What a filter can ask about one descriptor, under these names in lower case.
@@ -118,6 +119,11 @@ impl Entry {
             let root = options.root_signature.as_ref().or(embedded.as_ref());
             self.covered = root.map(|root| root.covers(module, scan, self.stage));
         }
+        translation.run_through(check::STEP)?;
+        let findings = check::examine(shader, options, &translation.state);
+        self.findings = findings.iter().map(|finding| finding.hazard.name()).collect();
+        self.findings.sort_unstable();
+        self.findings.dedup();
         translation.finish().map(drop)
     }
 }

@@ -5,7 +5,7 @@ mod hlsl;
 mod opengl;
 mod origins;
 mod source;
-pub(super) mod tool;
+pub(crate) mod tool;
 
 use std::path::Path;
 

@@ -35,7 +35,7 @@ pub struct Outcome {
 
 impl Tool {
     /// Writes `text` to the file `input`, and runs the tool on it.
-    pub fn run(&self, args: &[OsString], input: &str, text: &str) -> Result<Outcome> {
+    pub fn run(&self, args: &[OsString], input: &str, text: impl AsRef<[u8]>) -> Result<Outcome> {
         let name = self.names[0];
         let failed = |fault: io::Error| error!("cannot run {name}: {fault}");
         let folder = tempfile::tempdir().map_err(failed)?;
