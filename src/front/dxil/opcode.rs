@@ -30,6 +30,12 @@ macro_rules! opcodes {
 }
 
 impl Opcode {
+    /// Whether its first argument is a ray query.
+    pub fn takes_query(self) -> bool {
+        let last = Self::RayQuery_CommittedInstanceContributionToHitGroupIndex;
+        (Self::RayQuery_TraceRayInline..=last).contains(&self) && self != Self::GeometryIndex
+    }
+
     /// The operation that an instruction calls, if it calls a known one.
     pub fn of(module: &Module, instruction: &Instruction) -> Option<Self> {
         let (Kind::Call, &[callee, code, ..]) =

@@ -257,7 +257,13 @@ impl Program {
                 self.elements.push(described(module, item, "a signature element", read)?);
             }
         }
-        let (name, elements) = (demangled(&name(node.at(1))).into(), first..self.elements.len());
+        // Two exports may differ in their namespace alone.
+        let (export, elements) = (name(node.at(1)), first..self.elements.len());
+        let is_free = |name: &&str| self.entries.iter().all(|entry| entry.name != *name);
+        let Some(name) = [demangled(&export), &export].into_iter().find(is_free).map(Text::from)
+        else {
+            bail!("another one is named {export} too")
+        };
         self.entries.push(Entry {
             name,
             kind,

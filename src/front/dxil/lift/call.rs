@@ -124,9 +124,8 @@ impl<'a> Lifter<'a, '_> {
             _ if among(InstanceID, RayTCurrent) => self.ray_value(opcode).map(Into::into),
             PrimitiveIndex | GeometryIndex => self.ray_value(opcode).map(Into::into),
             _ if among(IgnoreHit, CallShader) => self.ray_action(opcode),
-            _ if among(AllocateRayQuery, RayQuery_CommittedInstanceContributionToHitGroupIndex) => {
-                self.ray_query(opcode)
-            }
+            AllocateRayQuery => self.allocate_query().map(Into::into),
+            _ if opcode.takes_query() => self.ray_query(opcode),
             _ if among(AllocateNodeOutputRecords, GetRemainingRecursionLevels) => {
                 bail!("it belongs to work graphs, which Vulkan does not have")
             }

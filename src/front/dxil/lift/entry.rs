@@ -26,6 +26,8 @@ pub struct Stage {
     /// The elements of each signature file.
     pub slots: [Vec<Slot>; 3],
     pub threads: [u32; 3],
+    /// Those of its function, which hold for all that it calls.
+    pub attributes: Attributes,
     /// A hull shader's own limit, where it is below Direct3D's.
     pub max_tess_factor: Option<f32>,
     /// The vertices of each of a mesh shader's primitives.
@@ -62,7 +64,9 @@ impl Lifter<'_, '_> {
 
     pub(super) fn entry_point(&mut self, entry: &Entry) -> Result<()> {
         self.io = Io::new(model(entry.kind)?, self.io.profile);
-        self.stage = Stage::default();
+        let function = entry.function.map(|index| &self.source.functions[index as usize]);
+        let attributes = function.map(|function| function.attributes).unwrap_or_default();
+        self.stage = Stage { attributes, ..Stage::default() };
         self.b.origin = entry.origin;
         self.modes(entry)?;
         self.declare_signatures(entry)?;
@@ -183,18 +187,15 @@ impl Lifter<'_, '_> {
     }
 
     /// Makes sure that lanes come in quads. Outside a pixel shader, shader model 6.6 makes them of
-    /// four threads in a row if the group is one row, and of two by two otherwise.
+    /// two by two threads if the group's width and height are even, and else of four in a row.
     pub(super) fn need_quads(&mut self, derivatives: bool) -> Result<()> {
         let [x, y, z] = self.stage.threads;
-        let mode = match (self.has_group(), (y, z) == (1, 1)) {
-            (true, true) if derivatives && x % 4 == 0 => ExecutionMode::DerivativeGroupLinearKHR,
-            (true, false)
-                if x % 2 == 0 && y % 2 == 0 && (derivatives || self.program.version >= [6, 6]) =>
-            {
-                ExecutionMode::DerivativeGroupQuadsKHR
-            }
-            _ if !derivatives || self.io.model() == ExecutionModel::Fragment => return Ok(()),
-            _ => bail!("it needs derivatives, and here lanes do not come in quads"),
+        let defined = self.has_group() && (derivatives || self.program.version >= [6, 6]);
+        let mode = match () {
+            () if defined && x % 2 == 0 && y % 2 == 0 => ExecutionMode::DerivativeGroupQuadsKHR,
+            () if !derivatives || self.io.model() == ExecutionModel::Fragment => return Ok(()),
+            () if defined && x * y * z % 4 == 0 => ExecutionMode::DerivativeGroupLinearKHR,
+            () => bail!("it needs derivatives, and here lanes do not come in quads"),
         };
         self.io.interface.mode(&self.b, mode, &[]);
         Ok(())
@@ -203,8 +204,7 @@ impl Lifter<'_, '_> {
     /// Direct3D keeps the denormals of halves and doubles, and lets a function choose for floats.
     fn denormal_modes(&mut self, entry: &Entry) {
         use ExecutionMode::{DenormFlushToZero, DenormPreserve};
-        let function = entry.function.map(|index| &self.source.functions[index as usize]);
-        let has = |attribute| function.is_some_and(|it| it.attributes.contains(attribute));
+        let has = |attribute| self.stage.attributes.contains(attribute);
         let (flushes, [halves, doubles]) = (has(Attributes::FLUSH_DENORMALS), self.survey.floats);
         let modes = [
             (halves && self.native_16, DenormPreserve, 16),

@@ -13,7 +13,7 @@ use crate::error::{Error, Result, bail, ensure, error};
 use crate::ir::{Block, Flags, Function, Op, Operand, Origin, Type, Value};
 
 /// A library's functions are lifted again for each entry point that calls them.
-const MAX_VALUES: usize = 1 << 24;
+const MAX_VALUES: usize = 1 << 23;
 
 /// A block of the source.
 #[derive(Clone, Copy, Debug)]
@@ -39,11 +39,8 @@ struct OpenPhi {
 pub struct Frame {
     /// The start of the source block that operands are needed in.
     pub block: Block,
-    pub attributes: llvm::Attributes,
     /// Whether it is the function of the entry point itself.
     pub is_entry: bool,
-    /// The variable of each ray query with its constant flags.
-    pub queries: Vec<(Value, u32)>,
     /// What a hit shader ends with, when the next instruction is its block's terminator.
     pub ending: Option<(Op, Origin)>,
     /// Whether the instruction after the current one leaves the function.
@@ -57,9 +54,7 @@ impl Default for Frame {
     fn default() -> Self {
         Self {
             block: Block(0),
-            attributes: llvm::Attributes::empty(),
             is_entry: false,
-            queries: Vec::new(),
             ending: None,
             leaves_next: false,
             first: Block(0),
@@ -111,8 +106,7 @@ impl<'a> Lifter<'a, '_> {
         self.values[data.values.range()].fill((Lifted::Nothing, None));
         (self.b.function, self.b.origin) = (function, self.b[function].origin);
         let first = Block::new(self.b.blocks.len());
-        let attributes = self.source.functions[data.function as usize].attributes;
-        self.frame = Frame { first, block: first, attributes, is_entry, ..Frame::default() };
+        self.frame = Frame { first, block: first, is_entry, ..Frame::default() };
         self.outline(body);
         self.parameters(data).map_err(|error| error.at(self.source.place(data.span)))?;
         for rank in 0..self.cfg.order().len() {

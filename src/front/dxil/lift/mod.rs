@@ -14,6 +14,7 @@ mod handle;
 mod io;
 mod memory;
 mod mesh;
+mod query;
 mod ray;
 mod scalar;
 mod survey;
@@ -37,6 +38,7 @@ use entry::Stage;
 use function::Frame;
 use handle::Handle;
 use memory::Pointer;
+use query::Queries;
 use survey::Survey;
 
 /// What a value of the source has become.
@@ -82,6 +84,7 @@ struct Lifter<'a, 'm> {
     /// The resources by class, space and register, once a handle is made from a binding.
     bindings: Vec<((Class, u32, u32), usize)>,
     sample_positions: SamplePositions,
+    queries: Queries,
     cfg: Cfg,
     io: Io<'a>,
     stage: Stage,
@@ -113,6 +116,7 @@ pub fn lift(
         descriptors: Vec::with_capacity(program.resources.len()),
         bindings: Vec::new(),
         sample_positions: SamplePositions::default(),
+        queries: Queries::default(),
         cfg: Cfg::default(),
         io: Io::new(ExecutionModel::GLCompute, profile),
         stage: Stage::default(),

@@ -1,6 +1,6 @@
-//! The stages of a ray tracing pipeline, and ray queries.
+//! The stages of a ray tracing pipeline, and what ray queries share with them.
 
-use rspirv::spirv::{self, BuiltIn, Capability, ExecutionModel, RayFlags, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, ExecutionModel, RayFlags, StorageClass};
 
 use super::super::llvm::TypeId;
 use super::super::opcode::Opcode;
@@ -22,75 +22,19 @@ const WITH_RAY: usize = 4;
 
 /// What a value of a ray is made of.
 #[derive(Clone, Copy)]
-enum Form {
+pub enum Form {
     Plain(Type),
     /// Four columns of three rows.
     Transform,
 }
 
-const WORD: Form = Form::Plain(Type::U32);
-const FLOAT: Form = Form::Plain(Type::F32);
-const POINT: Form = Form::Plain(Type::F32.vector(3));
-
-/// What an operation reads of a ray query; for an intersection, whether it is the committed one.
-fn query_value(opcode: Opcode) -> Option<(Op, Form, Option<bool>)> {
-    use Opcode::*;
-    let (op, form) = match opcode {
-        RayQuery_RayFlags => return Some((Op::RayQueryGetRayFlagsKHR, WORD, None)),
-        RayQuery_RayTMin => return Some((Op::RayQueryGetRayTMinKHR, FLOAT, None)),
-        RayQuery_WorldRayOrigin => return Some((Op::RayQueryGetWorldRayOriginKHR, POINT, None)),
-        RayQuery_WorldRayDirection => {
-            return Some((Op::RayQueryGetWorldRayDirectionKHR, POINT, None));
-        }
-        RayQuery_CandidateType | RayQuery_CommittedStatus => {
-            (Op::RayQueryGetIntersectionTypeKHR, WORD)
-        }
-        RayQuery_CandidateObjectToWorld3x4 | RayQuery_CommittedObjectToWorld3x4 => {
-            (Op::RayQueryGetIntersectionObjectToWorldKHR, Form::Transform)
-        }
-        RayQuery_CandidateWorldToObject3x4 | RayQuery_CommittedWorldToObject3x4 => {
-            (Op::RayQueryGetIntersectionWorldToObjectKHR, Form::Transform)
-        }
-        RayQuery_CandidateTriangleFrontFace | RayQuery_CommittedTriangleFrontFace => {
-            (Op::RayQueryGetIntersectionFrontFaceKHR, Form::Plain(Type::BOOL))
-        }
-        RayQuery_CandidateTriangleBarycentrics | RayQuery_CommittedTriangleBarycentrics => {
-            (Op::RayQueryGetIntersectionBarycentricsKHR, Form::Plain(Type::F32.vector(2)))
-        }
-        RayQuery_CandidateTriangleRayT | RayQuery_CommittedRayT => {
-            (Op::RayQueryGetIntersectionTKHR, FLOAT)
-        }
-        // What Direct3D calls an instance's index is Vulkan's id, and its id is the custom index.
-        RayQuery_CandidateInstanceIndex | RayQuery_CommittedInstanceIndex => {
-            (Op::RayQueryGetIntersectionInstanceIdKHR, WORD)
-        }
-        RayQuery_CandidateInstanceID | RayQuery_CommittedInstanceID => {
-            (Op::RayQueryGetIntersectionInstanceCustomIndexKHR, WORD)
-        }
-        RayQuery_CandidateGeometryIndex | RayQuery_CommittedGeometryIndex => {
-            (Op::RayQueryGetIntersectionGeometryIndexKHR, WORD)
-        }
-        RayQuery_CandidatePrimitiveIndex | RayQuery_CommittedPrimitiveIndex => {
-            (Op::RayQueryGetIntersectionPrimitiveIndexKHR, WORD)
-        }
-        RayQuery_CandidateObjectRayOrigin | RayQuery_CommittedObjectRayOrigin => {
-            (Op::RayQueryGetIntersectionObjectRayOriginKHR, POINT)
-        }
-        RayQuery_CandidateObjectRayDirection | RayQuery_CommittedObjectRayDirection => {
-            (Op::RayQueryGetIntersectionObjectRayDirectionKHR, POINT)
-        }
-        RayQuery_CandidateInstanceContributionToHitGroupIndex
-        | RayQuery_CommittedInstanceContributionToHitGroupIndex => {
-            (Op::RayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetKHR, WORD)
-        }
-        _ => return None,
-    };
-    Some((op, form, Some(opcode.name().starts_with("RayQuery_Committed"))))
-}
+pub const WORD: Form = Form::Plain(Type::U32);
+pub const FLOAT: Form = Form::Plain(Type::F32);
+pub const POINT: Form = Form::Plain(Type::F32.vector(3));
 
 /// What pipelines and queries share.
 impl Lifter<'_, '_> {
-    fn form_type(&mut self, form: Form) -> Type {
+    pub(super) fn form_type(&mut self, form: Form) -> Type {
         match form {
             Form::Plain(ty) => ty,
             Form::Transform => {
@@ -100,7 +44,12 @@ impl Lifter<'_, '_> {
     }
 
     /// The part of a value that the arguments from `first` on choose: a row, and then a column.
-    fn chosen_part(&mut self, mut value: Value, form: Form, first: usize) -> Result<Value> {
+    pub(super) fn chosen_part(
+        &mut self,
+        mut value: Value,
+        form: Form,
+        first: usize,
+    ) -> Result<Value> {
         if let Form::Transform = form {
             let column = self.word(first + 1)?;
             value = match self.b.constant_bits(column) {
@@ -131,7 +80,7 @@ impl Lifter<'_, '_> {
         }
     }
 
-    fn scene(&mut self, index: usize) -> Result<Value> {
+    pub(super) fn scene(&mut self, index: usize) -> Result<Value> {
         let scene = self.resource(index)?.value;
         let fits = self.b.ty(scene) == Type::ACCELERATION_STRUCTURE;
         ensure!(fits, "the resource is not an acceleration structure");
@@ -139,13 +88,13 @@ impl Lifter<'_, '_> {
     }
 
     /// The origin, the least distance, the direction and the greatest distance.
-    fn ray(&mut self, first: usize) -> Result<[Value; 4]> {
+    pub(super) fn ray(&mut self, first: usize) -> Result<[Value; 4]> {
         let parts = self.several::<8>(first, Type::F32)?;
         Ok([self.b.vector(&parts[..3]), parts[3], self.b.vector(&parts[4..7]), parts[7]])
     }
 
     /// Both APIs number the flags alike, but Vulkan wants some of them announced.
-    fn announce_flags(&mut self, flags: Value) {
+    pub(super) fn announce_flags(&mut self, flags: Value) {
         let known = self.b.constant_bits(flags).map(|bits| RayFlags::from_bits_retain(bits as u32));
         if known.is_none_or(|it| {
             it.intersects(RayFlags::SKIP_TRIANGLES_KHR | RayFlags::SKIP_AAB_BS_KHR)
@@ -286,68 +235,5 @@ impl Lifter<'_, '_> {
         b.op(op, Type::VOID, []);
         b.enter(rest);
         Ok(Lifted::Nothing)
-    }
-}
-
-/// Queries. The integer that stands for one is its place among those of its function.
-impl Lifter<'_, '_> {
-    fn query(&mut self) -> Result<(Value, u32)> {
-        let handle = self.word(0)?;
-        let found = match (self.b.constant_bits(handle), &self.frame.queries[..]) {
-            (Some(index), queries) => queries.get(index as usize),
-            (None, [only]) => Some(only),
-            (None, _) => bail!("it chooses between several ray queries"),
-        };
-        let Some(&found) = found else { bail!("its first argument is not a ray query") };
-        Ok(found)
-    }
-
-    pub(super) fn ray_query(&mut self, opcode: Opcode) -> Result<Lifted> {
-        if opcode == Opcode::AllocateRayQuery {
-            let ty = self.b.types.intern(TypeDef::Opaque(spirv::Op::TypeRayQueryKHR, Vec::new()));
-            let query = (self.b.variable(StorageClass::Function, ty, None), self.literal(0)?);
-            self.frame.queries.push(query);
-            return Ok(self.b.u32(self.frame.queries.len() as u32 - 1).into());
-        }
-        let (query, fixed_flags) = self.query()?;
-        let value = match opcode {
-            _ if let Some((op, form, committed)) = query_value(opcode) => {
-                let (ty, which) = (self.form_type(form), committed.map(|it| self.b.u32(it.into())));
-                let whole =
-                    self.b.op_n(op, ty, &[query, which.unwrap_or(query)][..1 + which.iter().len()]);
-                self.chosen_part(whole, form, 1)?
-            }
-            Opcode::RayQuery_TraceRayInline => self.start_query(query, fixed_flags)?,
-            Opcode::RayQuery_Proceed => self.b.op(Op::RayQueryProceedKHR, Type::BOOL, [query]),
-            Opcode::RayQuery_Abort => self.b.op(Op::RayQueryTerminateKHR, Type::VOID, [query]),
-            Opcode::RayQuery_CommitNonOpaqueTriangleHit => {
-                self.b.op(Op::RayQueryConfirmIntersectionKHR, Type::VOID, [query])
-            }
-            Opcode::RayQuery_CommitProceduralPrimitiveHit => {
-                let distance = self.float(1)?;
-                self.b.op(Op::RayQueryGenerateIntersectionKHR, Type::VOID, [query, distance])
-            }
-            _ => {
-                let opaque = self.b.op(
-                    Op::RayQueryGetIntersectionCandidateAABBOpaqueKHR,
-                    Type::BOOL,
-                    [query],
-                );
-                self.b.apply(Op::LogicalNot, [opaque])
-            }
-        };
-        Ok(value.into())
-    }
-
-    fn start_query(&mut self, query: Value, fixed_flags: u32) -> Result<Value> {
-        let (scene, [flags, mask]) = (self.scene(1)?, self.several(2, Type::U32)?);
-        let flags = match (self.b.constant_bits(flags), self.b.u32(fixed_flags)) {
-            (Some(bits), _) => self.b.u32(bits as u32 | fixed_flags),
-            (None, fixed) => self.b.apply(Op::BitwiseOr, [flags, fixed]),
-        };
-        self.announce_flags(flags);
-        let [origin, near, direction, far] = self.ray(4)?;
-        let all = [query, scene, flags, mask, origin, near, direction, far];
-        Ok(self.b.op(Op::RayQueryInitializeKHR, Type::VOID, all))
     }
 }

@@ -2,7 +2,7 @@
 
 use petgraph::graph::DiGraph;
 
-use super::super::llvm::{Kind, Module, TypeDef, TypeId, ValueKind};
+use super::super::llvm::{Instruction, Kind, Module, TypeDef, TypeId, ValueId, ValueKind};
 use super::super::opcode::Opcode;
 use super::memory::GROUP_SHARED;
 use crate::error::{Result, error};
@@ -15,6 +15,10 @@ pub struct Survey {
     pub per_vertex: Vec<u64>,
     /// The globals that an amplification shader hands on.
     pub payloads: Vec<u32>,
+    /// Each allocation of a ray query, in order, with its constant flags.
+    pub queries: Vec<(ValueId, u32)>,
+    /// Whether a ray query is used other than straight from its allocation.
+    pub chooses_queries: bool,
     /// Whether a pointer to shared floats is cast, as an atomic on their bits needs.
     pub casts_shared_floats: bool,
     /// Whether there is arithmetic on halves, and on doubles.
@@ -40,20 +44,9 @@ impl Survey {
                     (Kind::Call, &[callee, ..]) if module.functions[callee as usize].defined => {
                         calls.push((body.function, callee));
                     }
-                    (Kind::Call, &[_, _, first, .., last]) => match Opcode::of(module, instruction)
-                    {
-                        Some(Opcode::AttributeAtVertex) => {
-                            survey.per_vertex.extend(module.number(first))
-                        }
-                        Some(Opcode::DispatchMesh) => {
-                            if let Some(ValueKind::Global(index)) =
-                                module.value(last).map(|it| it.kind)
-                            {
-                                survey.payloads.push(index);
-                            }
-                        }
-                        _ => {}
-                    },
+                    (Kind::Call, &[_, _, ref arguments @ ..]) => {
+                        survey.operation(module, instruction, arguments);
+                    }
                     _ => {}
                 }
             }
@@ -69,6 +62,35 @@ impl Survey {
         survey.payloads.sort_unstable();
         refuse_recursion(module, calls)?;
         Ok(survey)
+    }
+
+    #[inline]
+    fn operation(&mut self, module: &Module, instruction: &Instruction, arguments: &[ValueId]) {
+        let (Some(opcode), Some(&first)) = (Opcode::of(module, instruction), arguments.first())
+        else {
+            return;
+        };
+        let kind = |id: ValueId| module.value(id).map(|value| value.kind);
+        match opcode {
+            Opcode::AttributeAtVertex => self.per_vertex.extend(module.number(first)),
+            Opcode::DispatchMesh
+                if let Some(ValueKind::Global(index)) = kind(arguments[arguments.len() - 1]) =>
+            {
+                self.payloads.push(index);
+            }
+            Opcode::AllocateRayQuery => {
+                let flags = module.number(first).map(|flags| flags as u32);
+                self.queries.extend(instruction.result.zip(flags));
+            }
+            _ if opcode.takes_query() => {
+                let made_by = |index: u32| Opcode::of(module, &module.instructions[index as usize]);
+                self.chooses_queries |= !matches!(
+                    kind(first),
+                    Some(ValueKind::Instruction(index)) if made_by(index) == Some(Opcode::AllocateRayQuery)
+                );
+            }
+            _ => {}
+        }
     }
 
     fn cast(&mut self, module: &Module, ty: TypeId, source: u32) {

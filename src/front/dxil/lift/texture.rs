@@ -1,6 +1,8 @@
 //! Samples, gathers, texel accesses and queries: DXIL's arguments, for the operations that it
 //! shares with DXBC.
 
+use rspirv::spirv::Dim;
+
 use super::super::opcode::Opcode;
 use super::super::resource::Shape;
 use super::buffer::STATUS;
@@ -9,7 +11,7 @@ use crate::error::{Result, bail, ensure};
 use crate::front::d3d::arithmetic::split_double;
 use crate::front::d3d::buffer;
 use crate::front::d3d::texture::{self, Filter, Location, Sample, Texel};
-use crate::ir::{Type, Value};
+use crate::ir::{Op, Operand, Type, Value};
 
 impl Lifter<'_, '_> {
     fn offsets<const N: usize>(&mut self, first: usize) -> Result<[Value; N]> {
@@ -62,7 +64,63 @@ impl Lifter<'_, '_> {
             clamp,
             feedback,
         };
-        texture::sample(&mut self.b, &sample).map(Lifted::Texel)
+        let ty = texture::image_type(&self.b, image)?;
+        let varies = offset[..ty.axes()].iter().any(|&part| self.b.constant_bits(part).is_none());
+        let texel = match varies && ty.dim != Dim::DimCube {
+            true => self.sample_at_any_offset(sample, ty.axes()),
+            false => texture::sample(&mut self.b, &sample),
+        };
+        texel.map(Lifted::Texel)
+    }
+
+    /// Shader model 6.7 lets an offset vary, and Vulkan 1.3 does not. Moving the coordinate would
+    /// be wrong between two levels, so this switches over the sixteen offsets of each axis.
+    fn sample_at_any_offset(&mut self, sample: Sample, axes: usize) -> Result<Texel> {
+        ensure!(axes < 3, "Vulkan cannot sample a 3D texture at an offset that is not a constant");
+        let gradients = self.implicit_gradients(&sample);
+        let filter = gradients.as_ref().map_or(sample.filter, |[x, y]| Filter::Gradients(x, y));
+        let b = &mut self.b;
+        let (mut selector, width) = (b.u32(0), b.u32(4));
+        for (axis, &offset) in (0..).zip(&sample.offset[..axes]) {
+            let start = b.u32(4 * axis);
+            selector = b.apply(Op::BitFieldInsert, [selector, offset, start, width]);
+        }
+        let cases: Vec<_> = (0..1 << (4 * axes)).map(|_| b.new_block()).collect();
+        let labelled = (0..)
+            .zip(&cases)
+            .skip(1)
+            .flat_map(|(label, &case)| [Operand::Literal(label), case.into()]);
+        let operands: Vec<_> =
+            [selector.into(), cases[0].into()].into_iter().chain(labelled).collect();
+        b.inst(Op::Switch, Type::VOID, &operands);
+        let (merge, mut values, mut statuses) = (b.new_block(), Vec::new(), Vec::new());
+        for (label, &case) in (0i32..).zip(&cases) {
+            b.enter(case);
+            let offset = &[label << 28, label << 24].map(|bits| b.u32((bits >> 28) as u32));
+            let texel = texture::sample(b, &Sample { offset, filter, ..sample })?;
+            values.push((texel.value, case));
+            statuses.extend(texel.status.map(|status| (status, case)));
+            b.branch(merge);
+        }
+        b.enter(merge);
+        let value = b.phi(merge, b.ty(values[0].0), &values);
+        Ok(Texel { value, status: sample.feedback.then(|| b.phi(merge, Type::U32, &statuses)) })
+    }
+
+    /// The gradients that stand for an implicit level of detail, for use where a quad has parted.
+    fn implicit_gradients(&mut self, sample: &Sample) -> Option<[[Value; 2]; 2]> {
+        let b = &mut self.b;
+        let scale = match sample.filter {
+            Filter::Implicit => None,
+            Filter::Bias(bias) => Some(b.apply(Op::Exp2, [bias])),
+            _ => return None,
+        };
+        Some([Op::DPdxCoarse, Op::DPdyCoarse].map(|op| {
+            [0, 1].map(|axis| {
+                let slope = b.apply(op, [sample.coordinates[axis]]);
+                scale.map_or(slope, |scale| b.apply(Op::FMul, [slope, scale]))
+            })
+        }))
     }
 
     pub(super) fn gather(&mut self, opcode: Opcode) -> Result<Lifted> {

@@ -1,6 +1,6 @@
 //! Wave and quad operations.
 //!
-//! In Direct3D helper lanes take no part in a wave operation unless the function asks for it; in
+//! In Direct3D helper lanes take no part in a wave operation unless the shader asks for it; in
 //! Vulkan they may. So each of them contributes what changes nothing. Where helpers alone are left
 //! they do count: Direct3D defines nothing then, and a loop over the distinct values of a wave
 //! would otherwise never end.
@@ -129,7 +129,7 @@ impl Lifter<'_, '_> {
 
     /// Whether this lane takes part in a wave operation; `None` where every lane does.
     fn takes_part(&mut self) -> Option<Value> {
-        if self.frame.attributes.contains(Attributes::WAVES_INCLUDE_HELPERS) {
+        if self.stage.attributes.contains(Attributes::WAVES_INCLUDE_HELPERS) {
             return None;
         }
         let helper = self.is_helper()?;
