@@ -263,7 +263,8 @@ impl<'a> Translation<'a> {
         Err(self.placed(error.in_row(fault.origin())))
     }
 
-    fn placed(&self, error: Error) -> Error {
+    /// Gives an error the place in the file of the row that it names.
+    pub fn placed(&self, error: Error) -> Error {
         match error.origin().row().filter(|&row| row < self.shader.rows()) {
             Some(row) if self.shader.format().is_text() => {
                 let line = self.shader.source_line(row).map_or(row + 1, |line| line.line as usize);
