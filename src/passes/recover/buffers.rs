@@ -8,7 +8,7 @@ use rspirv::spirv::{MemoryAccess, StorageClass};
 use super::{Slot, displaced, element, operands_of, reach, slot_of, without_casts};
 use crate::front::common::arithmetic::offset_index;
 use crate::ir::{
-    Assumption, Builder, Cfg, Class, Declared, DescriptorId, Holds, Module, Op, Type, Value,
+    Assumption, Builder, Cfg, Class, Declared, DescriptorId, Effect, Holds, Module, Op, Type, Value,
 };
 
 /// Loops nested deeper than this may leave their addresses untraced.
@@ -154,7 +154,7 @@ impl Buffers {
     #[inline]
     fn transfer(&self, module: &Module, value: Value) -> Fact {
         let inst = &module[value];
-        if inst.op == Op::Select {
+        if inst.op == Op::Select && self.fact(module, module.arg(value, 0)) == Fact::Plain {
             return self.joined(module, value);
         }
         let mut built_on = module.args(value).map(|arg| self.fact(module, arg)).enumerate();
@@ -163,13 +163,15 @@ impl Buffers {
         };
         let second = built_on.find(|pair| pair.1 != Fact::Plain).map(|pair| pair.1);
         match (inst.op, second) {
-            // A carry or a comparison holds no address, and neither does what memory gives back.
-            _ if inst.ty == Type::BOOL || inst.op == Op::ConvertUToPtr || inst.op.is_atomic() => {
-                Fact::Plain
-            }
+            // What memory gives back is no address.
+            _ if inst.op == Op::ConvertUToPtr || inst.op.is_atomic() => Fact::Plain,
             (Op::IAdd | Op::Bitcast | Op::CopyObject, None) if inst.ty.bits() == 32 => first,
             (Op::ISub, None) if place == 0 => first,
-            (Op::ISub, Some(second @ Fact::Based(_))) if first == second => Fact::Plain,
+            (Op::ISub | Op::IEqual | Op::INotEqual, Some(second @ Fact::Based(_)))
+                if first == second =>
+            {
+                Fact::Plain
+            }
             _ => Fact::Mixed,
         }
     }
@@ -196,7 +198,7 @@ impl Buffers {
             self.rebased &= self.base(module, pointer).is_some();
             self.accesses.push(value);
         }
-        if op.effect() == crate::ir::Effect::Writes {
+        if op.effect() != Effect::Pure && op != Op::Phi {
             self.rebased &= module
                 .args(value)
                 .all(|arg| matches!(self.fact(module, arg), Fact::Plain | Fact::Unseen));

@@ -73,6 +73,7 @@ pub enum Style {
     PredicateUnlessTrue,
     Hex,
     HexUnless(u32),
+    /// Left out if it is zero.
     SignedHex,
     /// Bars around the rest of the operand.
     Absolute,
@@ -97,6 +98,8 @@ pub enum Style {
     Components,
     /// A texture instruction's scheduling phase.
     Phase,
+    /// The bytes that VABSDIFF4 works on.
+    ByteLanes,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -244,6 +247,8 @@ pieces! {
         CC.GEU||CC.OFF|CC.LO|CC.SFF|CC.LS|CC.HI|CC.SFT|CC.HS|CC.OFT|CC.CSM_TA|CC.CSM_TR|CC.CSM_MX|\
         CC.FCSM_TA|CC.FCSM_TR|CC.FCSM_MX|CC.RLE|CC.RGT");
     THE_CC = names(F::None, "CC");
+    FCMP_TEST = names(F::Test,
+        ".F|.LT|.EQ|.LE||.NE|.GE|.NUM|.NAN|.LTU|.EQU|.LEU|.GTU|.NEU|.GEU|.T");
     COMBINE = names(F::Combine, ".AND|.OR|.XOR");
     COMBINE_AB = names(F::Mode, ".AND|.OR|.XOR");
     BF = names(F::AsFloat, "|.BF");
@@ -284,7 +289,7 @@ pieces! {
     BYTES_B = names(F::PartB, ".4444|.5555|.6666|.7777||.6543|.5432|.4321|.4567|.6745|.5476");
     ACC = names(F::Merge, "|.ACC|?");
     BYTES_ZW = names(F::Mask, "|||");
-    BYTES_XY = names(F::Source, "|||");
+    BYTES_XY = piece(F::Source, 0, 2, ByteLanes);
 
     E = names(F::Wide, "|.E");
     SIZE = names(F::Size, ".U8|.S8|.U16|.S16||.64|.128");
@@ -375,17 +380,19 @@ pieces! {
     SURFACE = names(F::Shape, ".1D|.1D_BUFFER|.1D_ARRAY|.2D|.2D_ARRAY|.3D").at(33);
     CHANNELS = names(F::Mask,
         "?|.R|.G|.RG|.B|.RB|.GB|.RGB|.A|.RA|.GA|.RGA|.BA|.RBA|.GBA|").at(20);
+    RESIDENT = names(F::Clamp, "|P6|P5|P4|P3|P2|P1|P0").at(30);
     OUTSIDE = names(F::Hint, ".IGN||.TRAP").at(49);
     SURFACE_HANDLE = piece(F::ConstantC, 51, 1, SurfaceHandle);
 
     TARGET = piece(F::Offset, 20, 24, Target);
     OFFSET24 = piece(F::Offset, 20, 24, SignedHex);
     ABSOLUTE = piece(F::Offset, 20, 32, Hex);
-    INDIRECT = names(F::ConstantB, "|c[] ").at(5);
+    INDIRECT = names(F::ConstantB, "|").at(5);
     SPACE = names(F::None, " ");
     LMT = names(F::Hint, "|.LMT");
     NOINC = names(F::Hint, ".NOINC|");
     KEEP = names(F::Hint, "|.KEEPREFCOUNT");
+    TRAP = names(F::Hint, ".DRAIN_ILLEGAL|.CAL|.PAUSE|.TRAP|.INT|.DRAIN");
     TRIG = names(F::Hint, "|.TRIG");
     CODE = piece(F::Hint, 20, 16, HexUnless(0));
     SPECIAL = piece(F::Source, 20, 8, SpecialRegister);

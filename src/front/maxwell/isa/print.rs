@@ -19,6 +19,11 @@ fn spelling(names: &'static str, value: u32) -> &'static str {
     names.split('|').nth(value as usize).unwrap_or_default()
 }
 
+/// The letters whose bits are set.
+fn letters(all: &str, mask: u32) -> String {
+    all.char_indices().filter(|(bit, _)| mask >> bit & 1 != 0).map(|(_, letter)| letter).collect()
+}
+
 fn register(number: u32) -> String {
     if number == RZ { "RZ".into() } else { format!("R{number}") }
 }
@@ -26,6 +31,10 @@ fn register(number: u32) -> String {
 fn predicate(code: u32) -> String {
     let not = if code & 8 == 0 { "" } else { "!" };
     if code & 7 == PT { format!("{not}PT") } else { format!("{not}P{}", code & 7) }
+}
+
+fn constant(bank: u32, offset: u32) -> String {
+    format!("c[{bank:#x}][{}]", signed_hex((offset as i16).into()))
 }
 
 fn signed_hex(number: i64) -> String {
@@ -37,6 +46,9 @@ fn float(number: f64) -> String {
     let sign = if number.is_sign_negative() { '-' } else { '+' };
     if !number.is_finite() {
         return format!("{sign}{}", if number.is_nan() { "QNAN" } else { "INF" });
+    }
+    if number == 0.0 && sign == '-' {
+        return "-0.0".into();
     }
     let scientific = format!("{number:.*e}", if number.abs() < 1e9 { 19 } else { 20 });
     let (digits, exponent) = scientific.split_once('e').expect("the format has an exponent");
@@ -65,7 +77,7 @@ impl Instruction {
             let operand = self.operand(group, address, control >> 17);
             if index == 0 || !operand.is_empty() {
                 text.extend(separators.next());
-                text += &operand;
+                text += operand.trim_end();
             }
         }
         text
@@ -117,21 +129,54 @@ impl Instruction {
 
     fn operand(self, pieces: &[Piece], address: u32, reuse: u32) -> String {
         let mut text: String = pieces.iter().map(|&p| self.piece(p, address, reuse)).collect();
-        if text.contains('|') {
+        let is_source = pieces.iter().any(|piece| matches!(piece.style, Style::SourceB(_)));
+        if is_source && let Source::Immediate(_) = self.source_b() {
+            // Before a number they would read as part of it.
+            text = pieces
+                .iter()
+                .filter(|piece| !matches!(piece.field, Field::NegB | Field::AbsB | Field::Negate))
+                .map(|&piece| self.piece(piece, address, reuse))
+                .collect();
+            let negation =
+                if self.encoding.pieces.iter().any(|piece| piece.style == Style::Names("|~")) {
+                    ".INV"
+                } else {
+                    ".NEG"
+                };
+            let subtracts =
+                self.opcode == Opcode::Iadd && self.form == Form::I && self.get(Field::Negate) == 1;
+            text.extend(self.is(Field::AbsB).then_some(".ABS"));
+            text.extend((self.is(Field::NegB) || subtracts).then_some(negation));
+        } else if text.contains('|') {
             text.push('|');
         }
-        let slot = pieces.iter().find_map(|piece| match (piece.field, piece.style) {
-            (Field::A, Style::Register) => Some(1),
-            (_, Style::SourceB(_)) if self.form == Form::RK => Some(4),
-            (_, Style::SourceB(_) | Style::VideoB) | (Field::B, Style::Register) => Some(2),
-            (Field::C, Style::SourceC | Style::Register) => Some(4),
-            _ => None,
-        });
-        let has_phase = self.encoding.pieces.iter().any(|piece| piece.style == Style::Phase);
-        if slot.is_some_and(|slot| reuse & slot != 0) && text.contains('R') && !has_phase {
+        if text.contains('R') && pieces.iter().any(|&piece| reuse & self.reuse_bit(piece) != 0) {
             text += ".reuse";
         }
         text
+    }
+
+    /// The bit of the scheduling data that keeps an operand in the reuse cache; 0 if none does.
+    fn reuse_bit(self, piece: Piece) -> u32 {
+        use Opcode::*;
+        let uncached =
+            matches!(self.opcode, Mufu | Dmnmx | Dset | Imad | F2f | F2i | I2f | I2i | Flo | Popc)
+                || matches!(
+                    self.opcode,
+                    Al2p | Shfl | Atom | Atoms | AtomCas | AtomsCas | Unsupported
+                )
+                || self.has(Field::Raw)
+                || self.encoding.pieces.iter().any(|piece| piece.style == Style::Phase);
+        match (piece.field, piece.style) {
+            _ if uncached => 0,
+            (Field::A, Style::Register) => 1,
+            (_, Style::SourceB(_) | Style::VideoB) | (Field::B, Style::Register) => {
+                // An adder's second term comes in by the third port.
+                if matches!(self.opcode, Fadd | Fswzadd | Dadd | Hadd2) { 4 } else { 2 }
+            }
+            (Field::C, Style::SourceC | Style::Register) => 4,
+            _ => 0,
+        }
     }
 
     fn piece(self, piece: Piece, address: u32, reuse: u32) -> String {
@@ -154,6 +199,13 @@ impl Instruction {
             Style::SourceB(number) => self.source(self.source_b(), number),
             Style::SourceC => self.source(self.source_c(), Number::Unsigned),
             Style::Address => self.address(),
+            Style::Target if self.is(Field::ConstantB) => {
+                constant((self.word >> 36) as u32 & 31, value)
+            }
+            Style::ByteLanes => match value | self.get(Field::Mask) << 2 {
+                0 | 15 => String::new(),
+                lanes => letters(".XYZW", lanes << 1 | 1),
+            },
             Style::Target => signed_hex(self.target(address)),
             Style::Either(flag) if self.is(flag) => format!("{value:#x}"),
             Style::ThreadCount if self.is(Field::ConstantB) => format!("{value:#x}"),
@@ -184,10 +236,7 @@ impl Instruction {
                 spelling("|.PASS|.PASS|.PASS|.ROUND|.FLOOR|.CEIL|.TRUNC", value).into()
             }
             Style::Rounding => spelling("|.RM|.RP|.RZ", value & 3).into(),
-            Style::Components => {
-                let written = |&(bit, _): &(usize, char)| self.components() >> bit & 1 != 0;
-                "RGBA".char_indices().filter(written).map(|(_, letter)| letter).collect()
-            }
+            Style::Components => letters("RGBA", self.components()),
             Style::Phase => spelling("|.T|.P", reuse & 3).into(),
         }
     }
@@ -199,7 +248,8 @@ impl Instruction {
             Style::PredicateUnlessTrue => value == PT && !reduces,
             Style::HexUnless(usual) => value == usual,
             Style::ThreadCount => self.is(Field::ConstantB) && value == 0,
-            Style::Scoreboards => value == 0,
+            Style::Scoreboards | Style::SignedHex => value == 0,
+            Style::Names(_) | Style::Hex if self.mnemonic() == "DEPBAR" => self.word >> 29 & 1 == 0,
             Style::Names(_) => {
                 self.opcode == Opcode::Bar && piece.field == Field::Combine && !reduces
             }
@@ -222,7 +272,7 @@ impl Instruction {
         let half = |bits: u32| float(half::f16::from_bits(bits as u16).to_f64());
         match (source, number) {
             (Source::Register(number), _) => register(number),
-            (Source::Constant { bank, offset }, _) => format!("c[{bank:#x}][{offset:#x}]"),
+            (Source::Constant { bank, offset }, _) => constant(bank, offset),
             (Source::Immediate(bits), Number::Unsigned) => format!("{bits:#x}"),
             (Source::Immediate(bits), Number::Signed) => signed_hex((bits as i32).into()),
             (Source::Immediate(bits), Number::Halves) => {

@@ -51,7 +51,7 @@ table! {
         D CC@47, NEG_A@43 ABS_A@54 A, NEG_B@53 ABS_B@44 FB, P }
         "FSETP" 0xfff0 [R 0x5bb0 K 0x4bb0 I 0x36b0] { FLOAT_TEST@48 FTZ@47 COMBINE@45,
         PD, PD2, NEG_A@43 ABS_A@7 A, NEG_B@6 ABS_B@44 FB, P };
-    Fcmp "FCMP" 0xfff0 [R 0x5ba0 K 0x4ba0 I 0x36a0 RK 0x53a0] { FLOAT_TEST@48 FTZ@47, D, A, FB, C };
+    Fcmp "FCMP" 0xfff0 [R 0x5ba0 K 0x4ba0 I 0x36a0 RK 0x53a0] { FCMP_TEST@48 FTZ@47, D, A, FB, C };
     Fchk "FCHK.DIVIDE" 0xfff8 [R 0x5c88 K 0x4c88 I 0x3888]
         { , PD, NEG_A@48 ABS_A@46 A, NEG_B@45 ABS_B@49 FB };
     Fswzadd "FSWZADD" 0xfff8 [R 0x50f8] { FTZ@44 ROUND@39 NDV@38, D CC@47, A, RB, LANE_SIGNS };
@@ -230,7 +230,7 @@ table! {
         { LC@50 AOFFI@35 NODEP PHASE, PD_OPT@51, D, A, RB_OPT, HANDLE, SHAPE, MASK }
         "TXD" 0xffc0 [R 0xde40]
         { BINDLESS LC@50 AOFFI@35 NODEP PHASE, PD_OPT@51, D, A, RB_OPT, NO_HANDLE, SHAPE, MASK };
-    Tmml "TMML.LOD" 0xfff8 [R 0xdf58] { NDV@35 NODEP PHASE, D, A, RB_OPT, HANDLE, SHAPE, MASK }
+    Tmml "TMML.LOD" 0xfff8 [R 0xdf58] { NDV@35 NODEP PHASE, D, A, HANDLE, SHAPE, MASK }
         "TMML" 0xfff8 [R 0xdf60] { BINDLESS OF_LOD NDV@35 NODEP PHASE, D, A, RB_OPT, NO_HANDLE, SHAPE, MASK };
     Txq "TXQ" 0xfff8 [R 0xdf48] { NODEP PHASE, D, A, QUERY@22, HANDLE, MASK }
         "TXQ" 0xfff8 [R 0xdf50] { BINDLESS NODEP PHASE, D, A, QUERY@22, NO_HANDLE, MASK };
@@ -241,20 +241,23 @@ table! {
     Tld4s "TLD4S" 0xff40 [R 0xdf00]
         { F16@55 CHANNEL@52 AOFFI@51 DC@50 NODEP PHASE, D2, D, A, RB_OPT, HANDLE };
 
-    Suld "SULD" 0xfff0 [R 0xeb00] { RAW SURFACE LOAD_CACHE@24 CHANNELS OUTSIDE, D, AT_A, SURFACE_HANDLE }
+    Suld "SULD" 0xfff0 [R 0xeb00] { RAW SURFACE LOAD_CACHE@24 CHANNELS OUTSIDE,
+        RESIDENT, D, AT_A, SURFACE_HANDLE }
         "SULD" 0xfff0 [R 0xeb10]
-        { RAW BA@23 SURFACE LOAD_CACHE@24 SIZE@20 OUTSIDE, D, AT_A, SURFACE_HANDLE };
+        { RAW BA@23 SURFACE LOAD_CACHE@24 SIZE@20 OUTSIDE, RESIDENT, D, AT_A, SURFACE_HANDLE };
     Sust "SUST" 0xfff0 [R 0xeb20] { RAW SURFACE STORE_CACHE@24 CHANNELS OUTSIDE, AT_A, D, SURFACE_HANDLE }
         "SUST" 0xfff0 [R 0xeb30]
         { RAW BA@23 SURFACE STORE_CACHE@24 SIZE@20 OUTSIDE, AT_A, D, SURFACE_HANDLE };
-    Suatom "SURED" 0xffe0 [R 0xeb40]
+    Suatom "SURED" 0xfff0 [R 0xeb40] { RAW SURFACE REDUCTION@24 OUTSIDE, AT_A, RB@0, SURFACE_HANDLE }
+        "SURED" 0xfff0 [R 0xeb50]
         { RAW BA@23 SURFACE REDUCTION@24 SURFACE_TYPE@20 OUTSIDE, AT_A, RB@0, SURFACE_HANDLE }
         "SUATOM" 0xffc0 [R 0xea00]
         { ALWAYS_RAW BA@28 SURFACE ATOMIC@29 SURFACE_TYPE@51 OUTSIDE, D, AT_A, RB, HANDLE }
         "SUATOM" 0xfff8 [R 0xea70] { RAW BA@28 SURFACE ATOMIC@29 SURFACE_TYPE@36 OUTSIDE, D, AT_A, RB, RC };
     SuatomCas "SUATOM" 0xffc0 [R 0xea80]
-        { ALWAYS_RAW BA@28 SURFACE CAS SURFACE_TYPE@51 OUTSIDE, D, AT_A, RB, HANDLE }
-        "SUATOM" 0xfff8 [R 0xead0] { RAW BA@28 SURFACE CAS SURFACE_TYPE@36 OUTSIDE, D, AT_A, RB, RC };
+        { ALWAYS_RAW BA@28 SURFACE CAS SURFACE_TYPE@51 OUTSIDE, RESIDENT, D, AT_A, RB, HANDLE }
+        "SUATOM" 0xfff8 [R 0xead0]
+        { RAW BA@28 SURFACE CAS SURFACE_TYPE@36 OUTSIDE, RESIDENT, D, AT_A, RB, RC };
 
     S2r "S2R" 0xfff8 [R 0xf0c8] { , D, SPECIAL } "CS2R" 0xfff8 [R 0x50c8] { , D, SPECIAL };
     Vote "VOTE" 0xfff8 [R 0x50d8] { VOTE@48, D_OPT, PD@45, P };
@@ -292,7 +295,8 @@ table! {
         "JMX" 0xfff0 [R 0xe200] { LMT@6, IF_CC@0, INDIRECT A SPACE ABSOLUTE }
         "JCAL" 0xfff0 [U 0xe220] { NOINC@6, INDIRECT ABSOLUTE }
         "PEXIT" 0xfff0 [U 0xe230] { , TARGET }
-        "BPT" 0xfff0 [U 0xe3a0] {} "IDE" 0xfff0 [U 0xe390] {} "RTT" 0xfff0 [U 0xe360] {}
+        "BPT" 0xfff0 [U 0xe3a0] { TRAP@6, CODE }
+        "IDE" 0xfff0 [U 0xe390] {} "RTT" 0xfff0 [U 0xe360] {}
         "GETCRSPTR" 0xfff0 [U 0xe2c0] { , D } "SETCRSPTR" 0xfff0 [U 0xe2e0] { , A }
         "GETLMEMBASE" 0xfff0 [U 0xe2d0] { , D } "SETLMEMBASE" 0xfff0 [U 0xe2f0] { , A }
         "LEPC" 0xfff8 [R 0x50d0] { , D } "R2B" 0xfff8 [R 0xf0c0] { , RB } "STP" 0xfff8 [R 0xeea0] {}

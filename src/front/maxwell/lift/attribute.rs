@@ -3,7 +3,7 @@
 use rspirv::spirv::{BuiltIn, Decoration, StorageClass};
 use smallvec::SmallVec;
 
-use super::Lifter;
+use super::{Lifter, guess};
 use crate::error::{Result, bail, ensure};
 use crate::front::common::arithmetic::{offset_index, truth_mask};
 use crate::front::common::interface::Base;
@@ -59,10 +59,12 @@ pub struct Attributes {
     /// the last barrier.
     pub reads_outputs: bool,
     pub wrote_outputs: bool,
+    /// Whether a vertex is emitted to another stream than the first.
+    pub has_streams: bool,
 }
 
 /// The addresses that an attribute instruction names.
-fn addresses(instruction: Instruction) -> impl Iterator<Item = u32> {
+pub fn addresses(instruction: Instruction) -> impl Iterator<Item = u32> {
     let first = instruction.offset() as u32 & !3;
     (0..=instruction.get(Field::Size)).map(move |word| first + 4 * word)
 }
@@ -108,7 +110,8 @@ impl Lifter<'_> {
             Side { output, .. } => ["in", "out"][usize::from(output)],
         };
         let name = compact_str::format_compact!("{prefix}{location}");
-        let component = self.slot_type(format_args!("{name}")).component.unwrap_or(Type::F32);
+        let given = self.slot_type(format_args!("{name}")).component;
+        let component = given.unwrap_or_else(|| self.guess_type(side, &name));
         let ty = self.for_each_vertex(side, component.vector(4));
         let variable = self.b.variable(side.class(), ty, None);
         self.b.name(variable, name);
@@ -130,6 +133,22 @@ impl Lifter<'_> {
         let generic = Generic { side, location, variable, interpolation };
         self.attributes.generics.push(generic);
         generic
+    }
+
+    /// Between stages only bits are passed, so they are all floats.
+    fn guess_type(&mut self, side: Side, name: &str) -> Type {
+        let (code, first) = (&self.shader.code, self.i.get(Field::Dest));
+        let ty = match (self.shader.stage, side) {
+            (Stage::Vertex, INPUT) => {
+                guess::read_as(code, self.index, first, 1 + self.i.get(Field::Size))
+            }
+            _ => Type::F32,
+        };
+        if ty != Type::F32 {
+            let word = guess::word(ty);
+            self.assume(format!("{name} holds {word}, going by its use (--type {name}=float)"));
+        }
+        ty
     }
 
     /// The location of an address that has no built-in.
@@ -212,6 +231,12 @@ impl Lifter<'_> {
             (false, 0x2e0..0x2e8) if pixel => {
                 (BuiltIn::PointCoord, "gl_PointCoord", Type::F32.vector(2), 0x2e0)
             }
+            (false, 0x3a0) if side.output && routes => (
+                BuiltIn::ViewportMaskNV,
+                "gl_ViewportMask",
+                self.b.array_type(Type::U32, 1),
+                address,
+            ),
             _ => {
                 let kind = if side.output { "output" } else { "input" };
                 bail!("a[{address:#x}] is not supported as an {kind} of a {stage} shader");
@@ -227,7 +252,13 @@ impl Lifter<'_> {
     }
 
     /// A pointer to one word, and how it is interpolated if it is a pixel's generic input.
-    pub(super) fn attribute(&mut self, side: Side, address: u32) -> Result<(Value, u32)> {
+    /// The vertex is the one that the instruction names, unless it is given.
+    pub(super) fn attribute(
+        &mut self,
+        side: Side,
+        address: u32,
+        vertex: Option<Value>,
+    ) -> Result<(Value, u32)> {
         let (variable, index, interpolation) = match self.location(side, address) {
             Some(location) => {
                 let Generic { variable, interpolation, .. } = self.generic(side, location, address);
@@ -237,12 +268,11 @@ impl Lifter<'_> {
         };
         let mut path = SmallVec::<[Value; 2]>::new();
         if self.vertices(side).is_some() && address != 0x60 {
-            // A control shader writes its own vertex alone.
-            let own = self.i.opcode == Opcode::Ast;
-            path.push(if own {
-                self.invocation_id()
-            } else {
-                self.read(self.i.get(Field::C), Type::U32)
+            path.push(match vertex {
+                Some(vertex) => vertex,
+                // A control shader writes its own vertex alone.
+                None if self.i.opcode == Opcode::Ast => self.invocation_id(),
+                None => self.read(self.i.get(Field::C), Type::U32),
             });
         }
         path.extend(index.map(|index| self.b.u32(index)));
@@ -257,7 +287,7 @@ impl Lifter<'_> {
     }
 
     /// The addresses that an index may reach.
-    fn indexable(&mut self, side: Side) -> Vec<u32> {
+    pub(super) fn indexable(&mut self, side: Side) -> Vec<u32> {
         let header = self.shader.program.header;
         if side.patch {
             let words = header.map_or(0, |header| header.patch_words());
@@ -336,7 +366,7 @@ impl Lifter<'_> {
                 self.b.extract(all, address / 4 % 4)
             }
             _ => {
-                let (pointer, _) = self.attribute(side, address)?;
+                let (pointer, _) = self.attribute(side, address, None)?;
                 self.b.load(pointer)
             }
         })
@@ -367,7 +397,7 @@ impl Lifter<'_> {
         self.attributes.wrote_outputs = true;
         for (register, address) in (self.i.get(Field::Dest)..).zip(addresses(self.i)) {
             self.at_address(side, address, |this, address, chosen| {
-                let (pointer, _) = this.attribute(side, address)?;
+                let (pointer, _) = this.attribute(side, address, None)?;
                 let value = this.read_for(register, pointer);
                 match chosen {
                     Some(chosen) => this.b.when(chosen, |b| b.store(pointer, value)),
@@ -406,7 +436,7 @@ impl Lifter<'_> {
             );
             return Ok(truth_mask(&mut self.b, front));
         }
-        let (pointer, interpolation) = self.attribute(side, address)?;
+        let (pointer, interpolation) = self.attribute(side, address, None)?;
         let value = match self.i.get(Field::Location) {
             1 if interpolation > FLAT => self.b.op(Op::InterpolateAtCentroid, Type::F32, [pointer]),
             2 if interpolation > FLAT => {
@@ -423,7 +453,7 @@ impl Lifter<'_> {
         };
         let mut factor = None;
         if interpolation == PERSPECTIVE {
-            let (pointer, _) = self.attribute(INPUT, POSITION_W)?;
+            let (pointer, _) = self.attribute(INPUT, POSITION_W, None)?;
             factor = Some(self.b.load(pointer));
         }
         if self.i.get(Field::Mode) & 1 != 0

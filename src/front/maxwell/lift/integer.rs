@@ -48,9 +48,7 @@ impl Lifter<'_> {
             self.set_flag(Flag::Carry, carry);
         }
         if saturates || flags && self.reads_all_flags {
-            let [from_a, from_b] = [a, b].map(|term| self.op(Op::BitwiseXor, term, sum));
-            let from_both = self.op(Op::BitwiseAnd, from_a, from_b);
-            let overflow = self.is_negative(from_both);
+            let overflow = self.overflows(a, b, sum);
             if saturates {
                 let below = self.is_negative(a);
                 let bound = self.pick(Type::U32, below, i32::MIN as u32, i32::MAX as u32);
@@ -75,25 +73,24 @@ impl Lifter<'_> {
         self.write_sum(a, b, self.i.get(Field::Negate));
     }
 
-    pub(super) fn add_three(&mut self) -> Result<()> {
+    pub(super) fn add_three(&mut self) {
         let ([a, b], c) = (self.pair(), self.third(Type::U32));
         let terms = [
             (a, Field::PartA, Field::NegA),
             (b, Field::PartB, Field::NegB),
             (c, Field::PartC, Field::NegC),
         ];
-        let negates = terms.iter().any(|term| self.i.is(term.2));
-        // The carry of three terms may be two, which the one flag cannot pass on.
-        ensure!(
-            !(negates && self.i.is(Field::Extended)),
-            "IADD3.X with a negation is not supported"
-        );
+        let carries = self.i.is(Field::Extended) || self.i.is(Field::WritesCc);
+        let in_full = carries && !self.i.is(Field::Mode);
         let [a, b, c] = terms.map(|(mut term, part, negated)| {
             if let half @ 1.. = self.i.get(part) {
                 term = self.field(term, 16 * (half - 1), 16, false);
             }
-            self.modify(negated, Op::SNegate, term)
+            self.modify(negated, if in_full { Op::Not } else { Op::SNegate }, term)
         });
+        if in_full {
+            return self.carry_three([a, b, c]);
+        }
         let mut first = self.op(Op::IAdd, a, b);
         match self.i.get(Field::Mode) {
             1 => {
@@ -106,7 +103,43 @@ impl Lifter<'_> {
             _ => {}
         }
         self.write_sum(first, c, 0);
-        Ok(())
+    }
+
+    /// Adds three terms, of which the negated ones come complemented, with up to two carries.
+    fn carry_three(&mut self, terms: [Value; 3]) {
+        let carry_in = if self.i.is(Field::Extended) {
+            let [once, twice] = [Flag::Carry, Flag::DoubleCarry].map(|flag| {
+                let set = self.flag(flag);
+                self.count(set)
+            });
+            self.op(Op::IAdd, once, twice)
+        } else {
+            let negations = [Field::NegA, Field::NegB, Field::NegC].map(|field| self.i.get(field));
+            self.b.u32(negations.iter().sum())
+        };
+        let (mut sum, mut once, mut twice) = (carry_in, self.b.bool(false), self.b.bool(false));
+        let mut before = sum;
+        for term in terms {
+            (before, sum) = (sum, self.op(Op::IAdd, sum, term));
+            let carried = self.test(Op::ULessThan, sum, before);
+            let again = self.and(once, carried);
+            (once, twice) = (self.or(once, carried), self.or(twice, again));
+        }
+        if self.i.is(Field::WritesCc) {
+            self.set_flag(Flag::Carry, once);
+            self.set_flag(Flag::DoubleCarry, twice);
+            let overflow = self.overflows(before, terms[2], sum);
+            self.set_zero_and_sign(sum);
+            self.set_flag(Flag::Overflow, overflow);
+        }
+        self.write(self.i.get(Field::Dest), sum);
+    }
+
+    /// Whether the sign of a sum is that of neither term.
+    fn overflows(&mut self, a: Value, b: Value, sum: Value) -> Value {
+        let [from_a, from_b] = [a, b].map(|term| self.op(Op::BitwiseXor, term, sum));
+        let from_both = self.op(Op::BitwiseAnd, from_a, from_b);
+        self.is_negative(from_both)
     }
 
     pub(super) fn effective_address(&mut self) {

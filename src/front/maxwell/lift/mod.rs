@@ -6,6 +6,7 @@ mod bits;
 mod constant;
 mod convert;
 mod float;
+mod guess;
 mod half;
 mod integer;
 mod memory;
@@ -41,7 +42,9 @@ struct Lifter<'a> {
     guarded: Option<(operands::GuardId, Block)>,
     /// Whether anything reads a condition code other than the carry.
     reads_all_flags: bool,
-    /// The most that the code asks of each kind of memory and attribute.
+    /// Whether an IADD3.X reads the carry, which may then be two.
+    has_double_carry: bool,
+
     memories: memory::Memories,
     attributes: attribute::Attributes,
     resources: resources::Resources,
@@ -66,6 +69,10 @@ pub(super) fn lift(shader: &Maxwell, profile: &Profile, module: &mut Module) -> 
         registers: operands::Registers::default(),
         guarded: None,
         reads_all_flags: shader.code.iter().any(|&found| predicate::reads_all_flags(found)),
+        has_double_carry: shader
+            .code
+            .iter()
+            .any(|found| found.opcode == Opcode::Iadd3 && found.is(Field::Extended)),
         memories: memory::Memories::default(),
         attributes: attribute::Attributes::default(),
         resources: resources::Resources::default(),
@@ -157,7 +164,7 @@ impl<'a> Lifter<'a> {
                 }
                 match jump {
                     Jump::Table(cases) => self.switch(cases, blocks),
-                    _ => self.exit(),
+                    _ => self.exit()?,
                 }
             }
         }
@@ -235,7 +242,7 @@ impl<'a> Lifter<'a> {
             I2f => self.integer_to_float(),
             I2i => self.integer_to_integer()?,
             Iadd => self.add(),
-            Iadd3 => self.add_three()?,
+            Iadd3 => self.add_three(),
             Lea => self.effective_address(),
             Imad => self.multiply_add()?,
             Xmad => self.short_multiply_add(),

@@ -11,13 +11,15 @@ pub enum Flag {
     Sign,
     Carry,
     Overflow,
+    /// A sum of three terms carried twice.
+    DoubleCarry,
 }
 
 pub const FLAGS: [Flag; 4] = [Flag::Zero, Flag::Sign, Flag::Carry, Flag::Overflow];
 
 const FIRST_PREDICATE: usize = RZ as usize;
 const FIRST_FLAG: usize = FIRST_PREDICATE + PT as usize;
-const BARRIER_RESULT: usize = FIRST_FLAG + FLAGS.len();
+const BARRIER_RESULT: usize = FIRST_FLAG + Flag::DoubleCarry as usize + 1;
 
 /// Stands for one guard for as long as its predicate is not written. No guard has the default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,7 +95,7 @@ impl Lifter<'_> {
                 ..FIRST_PREDICATE => (Type::U32, 'R', at),
                 FIRST_PREDICATE..FIRST_FLAG => (Type::BOOL, 'P', at - FIRST_PREDICATE),
                 BARRIER_RESULT => (Type::U32, 'B', 0),
-                _ => (Type::BOOL, ['Z', 'S', 'C', 'O'][at - FIRST_FLAG], 0),
+                _ => (Type::BOOL, ['Z', 'S', 'C', 'O', 'K'][at - FIRST_FLAG], 0),
             };
             Place { register: self.b.register(ty, file, number as u32, None), selected: None }
         })
@@ -189,6 +191,10 @@ impl Lifter<'_> {
 
     pub(super) fn set_flag(&mut self, flag: Flag, value: Value) {
         self.write_place(FIRST_FLAG + flag as usize, value);
+        if flag == Flag::Carry && self.has_double_carry {
+            let clear = self.b.bool(false);
+            self.set_flag(Flag::DoubleCarry, clear);
+        }
     }
 
     /// Where BAR.RED leaves its result for B2R.

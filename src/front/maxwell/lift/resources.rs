@@ -3,9 +3,9 @@
 use rspirv::spirv::{Dim, ImageFormat};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Lifter;
 use super::surface::surface_shape;
-use super::texture::texture_shape;
+use super::texture::{compares, gives_halves, texture_shape};
+use super::{Lifter, guess};
 use crate::front::maxwell::container::CONSTANT_BUFFER_BYTES;
 use crate::front::maxwell::driver::{Span, bound_handle};
 use crate::front::maxwell::isa::{Field, Instruction, Opcode, Source};
@@ -30,6 +30,8 @@ pub struct Usage {
     pub texel_bytes: Option<u32>,
     /// Its channels have 32 bits, so that converting them changes nothing.
     pub has_word_channels: bool,
+    /// The first instruction that reads a converted texel.
+    pub first_read: Option<usize>,
 }
 
 #[derive(Default)]
@@ -39,7 +41,8 @@ pub struct Resources {
     usage: Option<FxHashMap<u32, Usage>>,
     /// The parameters of a CUDA kernel that are addresses.
     pointers: Option<FxHashSet<u32>>,
-    assumed_floats: bool,
+    /// The type of the components of each class and bound handle, as guessed at its first use.
+    guessed: FxHashMap<(Class, Option<u32>), Type>,
 }
 
 /// How an instruction names its texture or image.
@@ -49,6 +52,21 @@ pub enum Named {
     Bound(u32),
     /// By a handle in a register.
     Bindless(Value),
+}
+
+/// The type of the texel that the instruction at `index` reads, going by what is done with it.
+fn texel_guess(code: &[Instruction], index: usize) -> Type {
+    let reader = code[index];
+    if compares(reader) || gives_halves(reader) {
+        return Type::F32;
+    }
+    let mask = if matches!(reader.opcode, Opcode::Texs | Opcode::Tlds) {
+        reader.components()
+    } else {
+        reader.get_or(Field::Mask, 15)
+    };
+    let count = mask.count_ones().min(if reader.has(Field::Dest2) { 2 } else { 4 });
+    guess::read_as(code, index, reader.get(Field::Dest), count)
 }
 
 /// A descriptor's class, space and register.
@@ -179,15 +197,20 @@ impl Lifter<'_> {
 
     pub(super) fn usage(&mut self, named: Named) -> Usage {
         let Named::Bound(handle) = named else { return Usage::default() };
-        let code = self.reached();
+        let code = self.shader.code.iter().copied().enumerate();
+        let code = code.filter(|&(index, _)| self.shader.flow.reached[index]);
         let all = self.resources.usage.get_or_insert_with(|| {
             let mut all = FxHashMap::<u32, Usage>::default();
-            for (handle, found) in code.filter_map(|found| Some((bound_handle(found)?, found))) {
+            for (index, found) in code {
+                let Some(handle) = bound_handle(found) else { continue };
                 let usage = all.entry(handle).or_default();
                 let surface = surface_shape(found);
                 // A fetch that suits a buffer suits a 1D texture too.
                 if usage.shape.is_none_or(|shape| shape.dim == Dim::DimBuffer) {
                     usage.shape = surface.or(texture_shape(found)).or(usage.shape);
+                }
+                if texture_shape(found).is_some() && found.opcode != Opcode::Tmml {
+                    usage.first_read.get_or_insert(index);
                 }
                 usage.is_surface |= surface.is_some();
                 usage.note_surface_access(found);
@@ -242,12 +265,27 @@ impl Lifter<'_> {
 
     /// The type of a texel's components, which no instruction says.
     pub(super) fn texel_type(&mut self, named: Named, class: Class) -> Type {
-        self.given_type(named, class).component.unwrap_or_else(|| {
-            if !std::mem::replace(&mut self.resources.assumed_floats, true) {
-                self.assume("textures and formatted images hold floats (--type tex0=uint)");
+        let key = (class, if let Named::Bound(handle) = named { Some(handle) } else { None });
+        let known = self.given_type(named, class).component;
+        if let Some(ty) = known.or_else(|| self.resources.guessed.get(&key).copied()) {
+            return ty;
+        }
+        let (code, first) = (&self.shader.code, self.i.get(Field::Dest));
+        let ty = match self.i.opcode {
+            Opcode::Sust => guess::written_as(code, self.index, first),
+
+            Opcode::Txq | Opcode::Tmml => {
+                self.usage(named).first_read.map_or(Type::F32, |at| texel_guess(code, at))
             }
-            Type::F32
-        })
+            _ => texel_guess(code, self.index),
+        };
+        if ty != Type::F32 {
+            let (slot, word) = (self.slot_name(named, class), guess::word(ty));
+            self.assume(format!("{slot} holds {word}, going by its use (--type {slot}=float)"));
+        } else if self.resources.guessed.values().all(|&other| other != ty) {
+            self.assume("textures and images hold floats, unless their use says otherwise (--type tex0=uint)");
+        }
+        *self.resources.guessed.entry(key).or_insert(ty)
     }
 
     /// The handle of an image, which for a texture comes with its sampler.

@@ -3,8 +3,10 @@
 use rspirv::spirv::{BuiltIn, ExecutionMode, Scope, StorageClass};
 
 use super::Lifter;
-use crate::error::{Result, bail, ensure};
+use super::attribute::{INPUT, OUTPUT, addresses};
+use crate::error::{Result, bail, ensure, error};
 use crate::front::common::memory::scope;
+use crate::front::maxwell::flow::last_writer;
 use crate::front::maxwell::isa::{Field, Opcode, RZ, Source};
 use crate::ir::{Op, Stage, Type, Value};
 use crate::profile::{GeometryInput, GeometryOutput};
@@ -76,9 +78,9 @@ impl Lifter<'_> {
         let untyped =
             |prefix: &str| !self.options.types.keys().any(|slot| slot.starts_with(prefix));
         match self.shader.stage {
-            Stage::Vertex if untyped("in") => {
-                self.assume("vertex attributes are floats (--type in0=uint)")
-            }
+            Stage::Vertex if untyped("in") => self.assume(
+                "vertex attributes are floats, unless their use says otherwise (--type in0=uint)",
+            ),
             Stage::Hull => {
                 let count = self.invocations();
                 self.mode(ExecutionMode::OutputVertices, &[count]);
@@ -137,10 +139,23 @@ impl Lifter<'_> {
 
     fn declare_geometry(&mut self) -> Result<()> {
         let header = self.shader.program.header;
-        ensure!(
-            !header.is_some_and(|header| header.is_passthrough()),
-            "a pass-through geometry shader is not supported"
-        );
+        let mut emits = (0..self.shader.code.len())
+            .filter(|&index| self.shader.code[index].opcode == Opcode::Out);
+        if emits.any(|index| self.stream(index).is_some_and(|stream| stream != 0)) {
+            self.attributes.has_streams = true;
+            self.assume("every output belongs to vertex stream 0");
+        }
+        if self.passes_through() {
+            let (input, count) = self.input_primitive();
+            let output = match count {
+                1 => ExecutionMode::OutputPoints,
+                2 => ExecutionMode::OutputLineStrip,
+                3 => ExecutionMode::OutputTriangleStrip,
+                _ => bail!("a pass-through geometry shader takes no adjacency"),
+            };
+            self.geometry_modes(input, output, count, 1);
+            return Ok(());
+        }
         let (file, option) = (
             header.map(|header| header.topology()),
             self.options.output_primitive.map(|own| own as u32),
@@ -158,10 +173,60 @@ impl Lifter<'_> {
         );
         let most = self.setting(file, self.options.max_vertices, 64, text).max(1);
         let (input, invocations) = (self.input_primitive().0, self.invocations());
+        self.geometry_modes(input, output, most, invocations);
+        Ok(())
+    }
+
+    fn geometry_modes(
+        &mut self,
+        input: ExecutionMode,
+        output: ExecutionMode,
+        most: u32,
+        invocations: u32,
+    ) {
         self.mode(input, &[]);
         self.mode(output, &[]);
         self.mode(ExecutionMode::OutputVertices, &[most]);
         self.mode(ExecutionMode::Invocations, &[invocations]);
+    }
+
+    /// Whether the hardware emits the input primitive by itself once the shader has routed it.
+    fn passes_through(&self) -> bool {
+        self.shader.stage == Stage::Geometry
+            && self.shader.program.header.is_some_and(|header| header.is_passthrough())
+    }
+
+    /// Emits each input vertex with its position and the attributes that the header lists.
+    fn pass_through(&mut self) -> Result<()> {
+        const ROUTING: [u32; 3] = [0x64, 0x68, 0x3a0];
+        self.assume(
+            "a pass-through shader passes on the position and the inputs that its header lists",
+        );
+        let stored = |address| {
+            self.reached().any(|found| {
+                found.opcode == Opcode::Ast && addresses(found).any(|own| own == address)
+            })
+        };
+        // Emitting a vertex leaves the outputs undefined.
+        let mut routing = Vec::new();
+        for address in ROUTING.into_iter().filter(|&address| stored(address)).collect::<Vec<_>>() {
+            let (pointer, _) = self.attribute(OUTPUT, address, None)?;
+            routing.push((pointer, self.b.load(pointer)));
+        }
+        let passed: Vec<_> = (0x70..0x80).step_by(4).chain(self.indexable(INPUT)).collect();
+        for vertex in 0..self.input_primitive().1 {
+            let vertex = Some(self.b.u32(vertex));
+            for &address in &passed {
+                let (from, to) = (
+                    self.attribute(INPUT, address, vertex)?.0,
+                    self.attribute(OUTPUT, address, None)?.0,
+                );
+                let value = self.b.load(from);
+                self.b.write(to, value);
+            }
+            routing.iter().for_each(|&(pointer, value)| self.b.store(pointer, value));
+            self.b.op(Op::EmitVertex, Type::VOID, []);
+        }
         Ok(())
     }
 
@@ -194,8 +259,10 @@ impl Lifter<'_> {
 
     /// A pixel's results are in the first registers: four for each target in use, then the sample
     /// mask, then the depth.
-    pub(super) fn exit(&mut self) {
-        if self.shader.stage == Stage::Pixel {
+    pub(super) fn exit(&mut self) -> Result<()> {
+        if self.passes_through() {
+            self.pass_through()?;
+        } else if self.shader.stage == Stage::Pixel {
             let (colors, has_mask, has_depth) = self.pixel_outputs();
             let mut register = 0;
             let store = |this: &mut Self, register, pointer| {
@@ -225,6 +292,7 @@ impl Lifter<'_> {
             }
         }
         self.b.op(Op::Return, Type::VOID, []);
+        Ok(())
     }
 
     /// A killed lane stays on as a helper.
@@ -248,13 +316,39 @@ impl Lifter<'_> {
         Ok(())
     }
 
+    /// The stream of the OUT at `index`, if it is a constant.
+    fn stream(&self, index: usize) -> Option<u32> {
+        let source = match self.shader.code[index].source_b() {
+            Source::Register(register @ ..RZ) => {
+                let (_, copy) = last_writer(&self.shader.code, index, register)?;
+                (copy.opcode == Opcode::Mov && !copy.is_conditional()).then(|| copy.source_b())?
+            }
+            source => source,
+        };
+        match source {
+            Source::Register(RZ) => Some(0),
+            Source::Immediate(stream) => Some(stream & 3),
+            _ => None,
+        }
+    }
+
     pub(super) fn emit_vertex(&mut self) -> Result<()> {
         self.expect_stage(&[Stage::Geometry])?;
-        let first_stream = matches!(self.i.source_b(), Source::Register(RZ) | Source::Immediate(0));
-        ensure!(first_stream, "only the first vertex stream is supported");
-        for (bit, op) in [(1, Op::EmitVertex), (2, Op::EndPrimitive)] {
-            if self.i.get(Field::Mode) & bit != 0 {
-                self.b.op(op, Type::VOID, []);
+        let stream = self
+            .stream(self.index)
+            .ok_or_else(|| error!("the vertex stream must be a constant"))?;
+        let all = [
+            (1, Op::EmitVertex, Op::EmitStreamVertex),
+            (2, Op::EndPrimitive, Op::EndStreamPrimitive),
+        ];
+        for (bit, plain, streamed) in all {
+            match (self.i.get(Field::Mode) & bit, self.attributes.has_streams) {
+                (0, _) => {}
+                (_, false) => _ = self.b.op(plain, Type::VOID, []),
+                (_, true) => {
+                    let stream = self.b.u32(stream);
+                    self.b.op(streamed, Type::VOID, [stream]);
+                }
             }
         }
         // The hardware's handle of the next vertex, which only AST and OUT take.

@@ -97,6 +97,7 @@ impl Lifter<'_> {
     }
 
     pub(super) fn surface_load(&mut self) -> Result<()> {
+        ensure!(!self.i.is(Field::Clamp), "sparse residency is not supported");
         let address = self.texel_address();
         let texel =
             self.b.image(ImageForm::new(ImageAction::Read), &address, &ImageArgs::default());
@@ -132,7 +133,8 @@ impl Lifter<'_> {
     pub(super) fn surface_atomic(&mut self) -> Result<()> {
         const BY_FORMAT: u32 = 6;
         let mut atomic = Atomic::of(self.i);
-        if self.i.get(Field::Size) == BY_FORMAT {
+        ensure!(!self.i.is(Field::Clamp), "sparse residency is not supported");
+        if self.i.get_or(Field::Size, BY_FORMAT) == BY_FORMAT {
             let given = match self.i.surface_handle() {
                 Source::Immediate(handle) => {
                     self.given_type(Named::Bound(handle), Class::Uav).component
@@ -140,7 +142,9 @@ impl Lifter<'_> {
                 _ => None,
             };
             if given.is_none() {
-                self.assume("the image of an SD32 atomic is unsigned (--type img0=sint)");
+                self.assume(
+                    "an image whose atomics go by its format is unsigned (--type img0=sint)",
+                );
             }
             atomic.number = Number::Integer { wide: false, signed: given == Some(Type::I32) };
         }

@@ -72,6 +72,16 @@ fn mode(instruction: Instruction) -> Mode {
     Mode { level, compares, offsets }
 }
 
+pub fn compares(instruction: Instruction) -> bool {
+    mode(instruction).compares
+}
+
+/// TLD4S sets the bit that the other scalar forms clear.
+pub fn gives_halves(instruction: Instruction) -> bool {
+    instruction.has(Field::Half)
+        && instruction.is(Field::Half) == (instruction.opcode == Opcode::Tld4s)
+}
+
 /// A fetch from a 1D texture that needs nothing of one is taken to be from a buffer.
 pub fn texture_shape(instruction: Instruction) -> Option<ImageShape> {
     use Opcode::*;
@@ -325,11 +335,10 @@ impl Lifter<'_> {
             return Ok(());
         }
         ensure!(mask != 0, "the mask of components is reserved");
-        // TLD4S sets the bit that the others clear.
-        let halves = self.i.is(Field::Half) == (self.i.opcode == Opcode::Tld4s);
+
         for (pair, field) in values.chunks(2).zip([Field::Dest, Field::Dest2]) {
             let first = self.i.get(field);
-            if halves {
+            if gives_halves(self.i) {
                 ensure!(self.b.ty(texel).is_float(), "only floats are returned as halves");
                 let high = pair.get(1).copied().unwrap_or_else(|| self.b.f32(0.0));
                 let packed = self.pack_halves(pair[0], high);
