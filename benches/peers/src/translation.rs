@@ -1,0 +1,76 @@
+//! Translation in process, on one thread, beside each peer.
+
+use std::path::Path;
+use std::process::Command;
+
+use clap::ValueEnum;
+
+use crate::Setup;
+use crate::measure::{files, geometric_mean, heading, read, side_by_side, status, time};
+use crate::peers::Translator;
+
+const LARGE_BYTES: usize = 8 * 1024;
+
+/// A peer may crash or hang on a file, so it first tries it in a process of its own.
+fn survives(peer: Translator, path: &Path) -> bool {
+    let name = peer.to_possible_value().expect("every translator has a name");
+    let program = std::env::current_exe().expect("the benchmark's own path");
+    status(Command::new(program).args(["--probe", name.get_name(), "--corpus"]).arg(path))
+        == Some(0)
+}
+
+pub fn run(setup: &Setup) {
+    heading(
+        "Translation",
+        &[
+            "Work",
+            "Beside",
+            "Files",
+            "Ours (mean)",
+            "Theirs (mean)",
+            "Ratio of means",
+            "Ratio of totals",
+            "Goal",
+        ],
+    );
+    let rows = [
+        ("DXBC", "dxbc", Translator::Vkd3d, "libvkd3d-shader", 2),
+        ("DXBC", "dxbc", Translator::DxilSpirv, "dxil-spirv", 40),
+        ("DXIL", "dxil", Translator::DxilSpirv, "dxil-spirv", 4),
+        ("SPIR-V", "spv", Translator::Naga, "naga", 2),
+    ];
+    for (format, suffix, peer, name, goal) in rows {
+        if !setup.wants(&format!("translation {format} {name}")) {
+            continue;
+        }
+        let measure = |path: &std::path::PathBuf| {
+            let bytes = read(path);
+            Translator::Shaderscope.translate(&bytes).filter(|_| survives(peer, path))?;
+            let rounds = if bytes.len() > LARGE_BYTES { 2 } else { 4 };
+            let times = side_by_side(
+                rounds,
+                || Translator::Shaderscope.translate(&bytes),
+                || peer.translate(&bytes),
+            );
+            Some((bytes.len(), times))
+        };
+        let all: Vec<_> = files(&setup.corpus, &[suffix])
+            .iter()
+            .step_by(setup.every)
+            .filter_map(measure)
+            .collect();
+        for (which, least) in [("", 0), (" over 8 KB", LARGE_BYTES)] {
+            let times: Vec<[f64; 2]> =
+                all.iter().filter(|file| file.0 > least).map(|file| file.1).collect();
+            let [ours, theirs] =
+                [0, 1].map(|side| geometric_mean(times.iter().map(|pair| pair[side])));
+            let [our_total, their_total] =
+                [0, 1].map(|side| times.iter().map(|pair| pair[side]).sum::<f64>());
+            let (means, totals) = (theirs / ours, their_total / our_total);
+            let (count, ours, theirs) = (times.len(), time(ours), time(theirs));
+            println!(
+                "| {format}{which} | {name} | {count} | {ours} | {theirs} | {means:.1}x | {totals:.1}x | {goal}x |"
+            );
+        }
+    }
+}
