@@ -7,7 +7,7 @@ use super::debug::DebugInfo;
 use super::llvm::{self, Extent, Line, Module, Numbering, Span, codes};
 use super::opcode::Opcode;
 use super::program::{Element, Entry, Program};
-use super::resource::{Resource, Shape};
+use super::resource::{Resource, Shape, UNBOUND};
 use crate::front::d3d::io::File;
 use crate::front::d3d::signature::NO_REGISTER;
 use crate::front::d3d::texture::Dimension;
@@ -296,10 +296,11 @@ fn resource(line: &mut Line, resource: &Resource) -> fmt::Result {
     if !name.is_empty() {
         write!(line, " {name}")?;
     }
-    write!(line, " : {prefix}{register}")?;
-    if *space != 0 {
-        write!(line, ",space{space}")?;
-    }
+    match (*register, space) {
+        (UNBOUND, _) => line.write_str(" : unbound"),
+        (_, 0) => write!(line, " : {prefix}{register}"),
+        _ => write!(line, " : {prefix}{register},space{space}"),
+    }?;
     match count {
         Some(1) => Ok(()),
         Some(count) => write!(line, " [{count}]"),

@@ -8,6 +8,8 @@ use crate::ir::{BufferMember, Class, Declared, Origin, Scalar, Text, Type};
 
 /// In the order of DXIL's numbers.
 const CLASSES: [Class; 4] = [Class::Srv, Class::Uav, Class::Cbv, Class::Sampler];
+/// The register of a library's resource that is left to the linker.
+pub const UNBOUND: u32 = u32::MAX;
 const MAX_RESOURCES: usize = 1 << 16;
 /// Of all constant buffers together. Those past it go without names.
 const MAX_MEMBERS: usize = 1 << 16;

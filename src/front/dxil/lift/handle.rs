@@ -2,7 +2,7 @@
 
 use super::super::llvm::{Marks, TypeDef, TypeId, ValueId};
 use super::super::program::ShaderFlags;
-use super::super::resource::{self, Properties, Shape};
+use super::super::resource::{self, Properties, Shape, UNBOUND};
 use super::{Lifted, Lifter};
 use crate::error::{Result, bail, ensure};
 use crate::front::common::arithmetic::offset_index;
@@ -66,6 +66,11 @@ impl Lifter<'_, '_> {
                 (resource.name.clone(), resource.members.clone());
             (descriptor.space, descriptor.register) = (resource.space, resource.register);
             descriptor.count = resource.count;
+            if resource.register == UNBOUND {
+                (descriptor.space, descriptor.register) = (UNBOUND, resource.id);
+                let text = format!("resources without a register are numbered in space {UNBOUND}");
+                self.b.assume(text);
+            }
             if let Some(global) = resource.global {
                 let source = Source::Descriptor(id);
                 let handle = Handle { source, index: None, non_uniform: false, value: None };

@@ -10,7 +10,9 @@ use super::super::llvm::{self, Marks, RmwOp, Run, TypeId, ValueId, ValueKind};
 use super::super::program::demangled;
 use super::{Lifted, Lifter};
 use crate::error::{Result, bail, ensure};
+use crate::front::common::arithmetic::offset_index;
 use crate::front::common::memory::atomic;
+use crate::front::d3d::buffer::scaled;
 use crate::ir::{Flags, Op, Type, TypeDef, Value};
 
 /// The address space of `groupshared`.
@@ -164,21 +166,28 @@ impl Lifter<'_, '_> {
         let (pointer, Some((&step, indexes))) = (as_pointer(lifted)?, indexes.split_first()) else {
             return Ok(lifted);
         };
-        let mut path = self.path(pointer);
-        if self.source.number(step) != Some(0) {
-            let in_array = self.ends_in_element(pointer.variable, &path);
-            let Some(last) = path.last_mut().filter(|_| in_array) else {
-                bail!("it steps a pointer that is not into an array")
-            };
-            let step = self.index(step)?;
-            *last = self.b.apply(Op::IAdd, [*last, step]);
-        }
+        let (mut path, whole) = (self.path(pointer), types[ty]);
+        let known = path.len();
         for &index in indexes {
             // A vector of one is a scalar.
             if !matches!(types[ty], llvm::TypeDef::Vector { length: 1, .. }) {
                 path.push(self.index(index)?);
             }
             ty = types.part(ty, self.source.number(index).unwrap_or(0)).unwrap_or(ty);
+        }
+        if self.source.number(step) != Some(0) {
+            let (at, factor) = match whole {
+                _ if self.ends_in_element(pointer.variable, &path[..known]) => (known - 1, 1),
+                // This is how LLVM writes a constant index that is out of range.
+                llvm::TypeDef::Array { length, .. } if path.len() > known => (known, length),
+                _ => bail!("it steps a pointer that is not into an array"),
+            };
+            let step = self.index(step)?;
+            let step = scaled(&mut self.b, step, factor);
+            path[at] = match self.b.constant_bits(step) {
+                Some(step) => offset_index(&mut self.b, Some(path[at]), step as u32),
+                None => self.b.apply(Op::IAdd, [path[at], step]),
+            };
         }
         self.follow(pointer.variable, &path).map(Lifted::Pointer)
     }
