@@ -73,8 +73,8 @@ fn each_descriptor_says_how_it_is_used_and_what_follows() {
 #[test]
 fn stage_inputs_list_the_components_in_use() {
     let report = report(&[]);
-    assert_row(&report["inputs"], "TEXCOORD0", json!({"location": 1, "components": "xyw"}));
-    assert_row(&report["inputs"], "ID0", json!({"qualifiers": ["Flat"]}));
+    assert_row(&report["inputs"], "TEXCOORD", json!({"location": 1, "components": "xyw"}));
+    assert_row(&report["inputs"], "ID", json!({"qualifiers": ["Flat"]}));
     assert_eq!(report["outputs"][0]["components"], "xyzw");
 }
 
