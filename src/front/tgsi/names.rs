@@ -4,7 +4,7 @@ use std::fmt;
 
 use rspirv::spirv::{BuiltIn, Dim, ExecutionMode, ImageFormat};
 
-use crate::ir::{ImageType, Stage, Type};
+use crate::ir::{ImageType, Stage, Text, Type};
 
 macro_rules! names {
     ($($(#[$doc:meta])* $enum:ident { $($variant:ident $name:literal)* })*) => {$(
@@ -263,6 +263,17 @@ impl Semantic {
     /// Whether a tessellation or geometry stage has one of it for each vertex.
     pub fn is_per_vertex(self) -> bool {
         !matches!(self, Self::Patch | Self::TessOuter | Self::TessInner | Self::PrimitiveId)
+    }
+
+    /// What the variable of a varying is called. No GLSL name looks like it.
+    pub fn variable_name(self, index: u32) -> Text {
+        compact_str::format_compact!("{self}[{index}]")
+    }
+
+    /// The inverse of [`variable_name`](Self::variable_name).
+    pub fn of_variable(name: &str) -> Option<(Self, u32)> {
+        let (semantic, index) = name.strip_suffix(']')?.split_once('[')?;
+        Self::parse(semantic).zip(index.parse().ok())
     }
 
     /// The location of a fixed-function varying. They count down from the last that Vulkan

@@ -1,5 +1,6 @@
 //! Inputs, outputs and system values. A variable is declared when its register is first used.
 
+use compact_str::format_compact;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
 
 use super::{Channels, Lifter, UNUSED};
@@ -11,7 +12,7 @@ use crate::front::tgsi::names::{
 };
 use crate::front::tgsi::opcode::Kind;
 use crate::front::tgsi::syntax::{Declaration, Operand, channels};
-use crate::ir::{Op, Stage, Type, Value};
+use crate::ir::{Op, Stage, Text, Type, Value};
 use crate::profile::Api;
 
 /// `gl_MaxPatchVertices`, which sizes the inputs of a tessellation stage.
@@ -271,16 +272,15 @@ impl Lifter<'_> {
             let sign = if scalar == Type::I32 { "signed" } else { "unsigned" };
             self.b.assume(format!("{file}[{register}] holds {sign} integers, going by its uses"));
         }
-        self.located(declaration, semantic, location, scalar)
+        let name = if attribute { format_compact!("IN[{register}]") } else { semantic.variable_name(index) };
+        self.located(declaration, semantic, location, scalar, name)
     }
 
     fn located(
         &mut self,
         declaration: &Declaration,
         semantic: Semantic,
-        location: u32,
-        scalar: Type,
-    ) -> Result<Varying> {
+        location: u32, scalar: Type, name: Text) -> Result<Varying> {
         let Declaration { file, mask, .. } = *declaration;
         // The next stage expects a variable to start at x, so only a shared location is split.
         let shares = |(_, other): (u32, &Declaration)| {
@@ -305,7 +305,7 @@ impl Lifter<'_> {
         let ty = scalar.vector(width.into());
         let ty = vertices.map_or(ty, |count| self.b.array_type(ty, count));
         let variable = self.b.variable(class(file), ty, None);
-        self.b.name(variable, compact_str::format_compact!("{file}_{semantic}{location}"));
+        self.b.name(variable, name);
         self.b.decorate(variable, Decoration::Location, &[location]);
         if first != 0 {
             self.b.decorate(variable, Decoration::Component, &[first.into()]);
