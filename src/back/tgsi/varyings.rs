@@ -220,7 +220,8 @@ impl<'a> Lowering<'a> {
         let (mut context, mut location) =
             (Context { template, built_in: None, patch: false, component: 0, index: 0 }, None);
         self.decorate(&mut context, &mut location, variable, None);
-        context.template.semantic = self.layouts.lookup.name(self.module, variable, None).and_then(Semantic::of_variable);
+        context.template.semantic =
+            self.layouts.lookup.name(self.module, variable, None).and_then(Semantic::of_variable);
         // A block of per-patch members has the decoration on those.
         let mut block = ty;
         while let TypeDef::Array { element, .. } = self.module.types[block] {
@@ -328,13 +329,21 @@ impl<'a> Lowering<'a> {
         let template = context.template.clone();
         let semantic = match (self.stage, template.file) {
             (Stage::Vertex, File::Input) => {
-                return Ok(Declaration { registers: location..=location, semantic: None, ..template });
+                return Ok(Declaration {
+                    registers: location..=location,
+                    semantic: None,
+                    ..template
+                });
             }
             // Gallium blends with COLOR[1] as the second source.
             (Stage::Pixel, File::Output) => (Semantic::Color, location + context.index.min(1)),
             (Stage::Compute, _) => bail!("a compute shader has no locations"),
             // A fixed-function varying of TGSI input gets its own semantic back.
-            _ if let Some(own) = template.semantic && own.0.legacy_location(own.1) == Some(location) => own,
+            _ if let Some(own) = template.semantic
+                && own.0.legacy_location(own.1) == Some(location) =>
+            {
+                own
+            }
             _ => (if context.patch { Semantic::Patch } else { Semantic::Generic }, location),
         };
         Ok(Declaration { semantic: Some(semantic), ..template })

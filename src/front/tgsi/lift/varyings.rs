@@ -272,7 +272,11 @@ impl Lifter<'_> {
             let sign = if scalar == Type::I32 { "signed" } else { "unsigned" };
             self.b.assume(format!("{file}[{register}] holds {sign} integers, going by its uses"));
         }
-        let name = if attribute { format_compact!("IN[{register}]") } else { semantic.variable_name(index) };
+        let name = if attribute {
+            format_compact!("IN[{register}]")
+        } else {
+            semantic.variable_name(index)
+        };
         self.located(declaration, semantic, location, scalar, name)
     }
 
@@ -280,7 +284,10 @@ impl Lifter<'_> {
         &mut self,
         declaration: &Declaration,
         semantic: Semantic,
-        location: u32, scalar: Type, name: Text) -> Result<Varying> {
+        location: u32,
+        scalar: Type,
+        name: Text,
+    ) -> Result<Varying> {
         let Declaration { file, mask, .. } = *declaration;
         // The next stage expects a variable to start at x, so only a shared location is split.
         let shares = |(_, other): (u32, &Declaration)| {
