@@ -357,10 +357,13 @@ impl<'a> Lowering<'a> {
     /// Operand 0 is the scope, or the opcode of an older instruction.
     fn subgroup(&mut self, op: Op, value: Value) -> Result<Words> {
         use Op::*;
+        // Those with a group operation, which TGSI has none of, have a literal there.
+        let missing = || error!("TGSI has no {}", op.name());
         let x = if op == GroupNonUniformElect {
             self.system_value(Semantic::SubgroupInvocation, 1)
         } else {
-            self.arg(value, 1)?
+            let operand = self.module.operands(value).get(1).and_then(|operand| operand.value());
+            self.vector(operand.ok_or_else(missing)?)?
         };
         let read = |opcode, lane: &[Vector<'a>]| {
             let parts = x
@@ -393,7 +396,7 @@ impl<'a> Lowering<'a> {
             GroupNonUniformBroadcast | GroupNonUniformShuffle => {
                 read(Opcode::READ_INVOC, &[self.arg(value, 2)?])
             }
-            _ => bail!("TGSI has no {}", op.name()),
+            _ => return Err(missing()),
         };
         Ok(result.words().into())
     }

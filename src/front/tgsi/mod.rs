@@ -115,7 +115,7 @@ impl Text {
         program.operands.reserve(rows.len().min(1024) * 3);
         let mut complete = false;
         for row in rows {
-            let line = Scanner::new(self.line(row), header.margin, row);
+            let line = Scanner::new(trim_end(self.line(row)), header.margin, row);
             if line.as_ref().is_ok_and(|line| line.peek().is_none()) {
                 continue;
             }

@@ -126,7 +126,7 @@ fn an_address_reaches_every_image_of_its_kind() {
     );
     let mut inputs = buffers([("ssbo0", vec![2])]);
     inputs.resources.insert(
-        "img0[2]",
+        "img2",
         Resource::new(Kind::Image(Shape::new(ImageFormat::R32ui, [1; 3])), vec![42, 0, 0, 0]),
     );
     assert_eq!(result_of(&text, &inputs), [42]);

@@ -96,8 +96,9 @@ impl Lifter<'_> {
             let value = match self.cell(access, register, component)? {
                 Cell::Pointer(pointer) => load(self, pointer),
                 Cell::Value(value) => value,
-                Cell::Absent if component == 3 && ty == Type::F32 => self.b.f32(1.0),
-                Cell::Absent => self.b.constant(ty, 0),
+                Cell::Absent if component < 3 => self.b.constant(ty, 0),
+                Cell::Absent if access.file == File::SystemValue => self.b.u32(1),
+                Cell::Absent => self.b.f32(1.0),
             };
             let value = self.b.bitcast(value, ty);
             result = match access.index.filter(|_| result != UNUSED) {
