@@ -15,10 +15,11 @@ use crate::exec::{
 };
 use crate::front::Listing;
 use crate::ir::{Module, Naming, Text};
-use crate::pipeline::{Options, Translation};
-use crate::profile::Binding;
+use crate::pipeline::{Options, Snapshot, Translation};
+use crate::profile::{Api, Binding};
+use crate::vulkan::{Device, Job};
 
-/// Run a shader on the CPU, at any step of its translation
+/// Run a shader on the CPU, at any step of its translation, or on a Vulkan driver
 #[derive(clap::Args)]
 pub struct Args {
     /// The shader, or - for standard input
@@ -26,6 +27,12 @@ pub struct Args {
     /// The step whose IR is run [default: the last]
     #[arg(long, value_name = "NAME")]
     step: Option<String>,
+    /// Where to run it
+    #[arg(long, default_value = "cpu")]
+    on: Runner,
+    /// The Vulkan device, by its index or a part of its name [default: the first]
+    #[arg(long, value_name = "INDEX|NAME")]
+    device: Option<String>,
     /// Write all the inputs that were used, generated ones included
     #[arg(long, value_name = "FILE")]
     save_inputs: Option<PathBuf>,
@@ -36,6 +43,14 @@ pub struct Args {
     execution: ExecutionArgs,
     #[command(flatten)]
     translation: TranslationArgs,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Runner {
+    /// The interpreter
+    Cpu,
+    /// A driver, for compute and pixel shaders
+    Vulkan,
 }
 
 /// The options of every command that runs a shader.
@@ -138,7 +153,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     if args.step.as_deref() == Some("decode") {
         return Err(error!("there is nothing to run before the step \"lift\"").into());
     }
-    let module = input.snapshot(&options, args.step.as_deref())?.module;
+    let device = open_device(args, &options)?;
+    let Snapshot { module, scan, .. } = input.snapshot(&options, args.step.as_deref())?;
     if let [first, _, ..] = &module.entry_points[..]
         && options.entry.is_none()
     {
@@ -154,7 +170,8 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     let (given, pointed_at) = (file.inputs.resources.ids().len(), file.pointed_at.clone());
     let (mut inputs, unused_stage) = file.for_program(&program);
     let aliases = args.execution.aliases();
-    let settings = args.execution.settings(&aliases);
+    let mut settings = args.execution.settings(&aliases);
+    settings.wave_size = device.as_ref().map(Device::wave_size).or(settings.wave_size);
     // Generated data suits the use made of it, which each step shows a little differently.
     if args.step.as_deref() != Some("lift")
         && program.may_generate(&inputs, &settings)
@@ -163,7 +180,12 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     {
         lifted.run(&mut inputs, &settings);
     }
-    let run = program.run(&mut inputs, &settings);
+    let run = match device.as_ref().zip(scan.as_ref()) {
+        Some((device, scan)) => {
+            device.run(Job { module: &module, scan, program: &program }, &mut inputs, &settings)
+        }
+        None => program.run(&mut inputs, &settings),
+    };
     save_inputs(args, &inputs)?;
     if let Some(stop) = run.stop {
         return stopped(&input, &options, stop);
@@ -179,6 +201,22 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     warn_of_unused(args, &report, &pointed_at, &unused_stage);
     if args.json { json::print(&report, out) } else { table::print(&report, out) }?;
     Ok(Status::Fine)
+}
+
+fn open_device(args: &Args, options: &Options) -> Outcome<Option<Device>> {
+    let misfit = match args.on {
+        Runner::Cpu if args.device.is_none() => return Ok(None),
+        Runner::Cpu => "--device needs --on vulkan",
+        _ if args.step.as_deref().is_some_and(|step| step != "emit") => {
+            "a driver runs the last step; --step needs --on cpu"
+        }
+        _ if args.execution.wave_size.is_some() => {
+            "a driver has its own wave size; --wave-size needs --on cpu"
+        }
+        _ if options.profile.api != Api::Vulkan => "--on vulkan needs a profile for Vulkan",
+        Runner::Vulkan => return Ok(Some(Device::open(args.device.as_deref())?)),
+    };
+    Err(Error::new(misfit).into())
 }
 
 fn prepare(module: &Module, options: &Options, inputs: &Inputs) -> Result<Program, Stop> {
