@@ -113,7 +113,19 @@ impl<'a> Lowering<'a> {
                 .filter_map(|word| word.literal())
                 .map(Word::number)
                 .collect(),
-            Op::ConstantComposite | Op::SpecConstantComposite => self.concatenated(value)?,
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                // This also bounds the recursion by the depth of the type.
+                let fits = |(at, part): (u32, Value)| {
+                    module.types.part(module[value].ty, at) == Some(module[part].ty)
+                };
+                let whole = self.layouts.count(module[value].ty)?
+                    == Some(module.args(value).count() as u32);
+                ensure!(
+                    whole && (0..).zip(module.args(value)).all(fits),
+                    "a constant does not fit its type"
+                );
+                self.concatenated(value)?
+            }
             op => bail!("TGSI has no {}", op.name()),
         })
     }
@@ -338,7 +350,7 @@ impl<'a> Lowering<'a> {
         }))
     }
 
-    /// The older subgroup instructions, which GLSL's ARB extensions compile to.
+    /// What GLSL's ARB extensions compile to: the older subgroup instructions, and the clock.
     fn opaque(&mut self, value: Value) -> Result<Words> {
         let opcode = self.module.literal(value, 0);
         let op = match spirv::Op::from_u32(opcode) {
@@ -348,6 +360,9 @@ impl<'a> Lowering<'a> {
             Some(spirv::Op::SubgroupBallotKHR) => Op::GroupNonUniformBallot,
             Some(spirv::Op::SubgroupFirstInvocationKHR) => Op::GroupNonUniformBroadcastFirst,
             Some(spirv::Op::SubgroupReadInvocationKHR) => Op::GroupNonUniformBroadcast,
+            Some(spirv::Op::ReadClockKHR) => {
+                return Ok(self.code.compute(self.code.head(Opcode::CLOCK), 0b11, &[]));
+            }
             Some(other) => bail!("TGSI has no {other:?}"),
             None => bail!("TGSI has no SPIR-V opcode {opcode}"),
         };

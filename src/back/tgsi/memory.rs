@@ -8,6 +8,7 @@ use super::layout::{Offset, Packing, REGISTER, Shape, Term};
 use super::lower::Lowering;
 use super::vector::Vector;
 use crate::error::{Result, bail, ensure, error};
+use crate::front::tgsi::MAX_INDEX;
 use crate::front::tgsi::names::File;
 use crate::front::tgsi::opcode::{Form, Kind, Opcode};
 use crate::front::tgsi::syntax::{
@@ -205,7 +206,7 @@ impl<'a> Lowering<'a> {
     /// An index of `first` plus `offset`, in units of `unit`. It loads the address register.
     pub fn index(&self, address: Address, first: u32, offset: &Offset, unit: u32) -> Result<Index> {
         let constant = first.saturating_add(offset.constant / unit);
-        ensure!(constant <= super::MAX_LINES as u32 * 2, "a constant index is far out of range");
+        ensure!(constant <= MAX_INDEX, "a constant index is far out of range");
         if offset.terms.is_empty() {
             return Ok(constant.into());
         }
@@ -391,8 +392,7 @@ impl<'a> Lowering<'a> {
                         base.indirect.map_or(0, |_| self.code.array(first..first + count, origin));
                     Operand { array, ..at(File::Temporary, first + register) }
                 }),
-                _ => (register <= crate::front::tgsi::MAX_INDEX)
-                    .then(|| at(File::Constant, register)),
+                _ => (register <= MAX_INDEX).then(|| at(File::Constant, register)),
             });
             let channels: SmallVec<[u8; 4]> =
                 run.iter().map(|place| place.map_or(0, |place| place.1)).collect();

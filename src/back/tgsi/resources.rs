@@ -204,6 +204,13 @@ impl Lowering<'_> {
                     "shared memory is past the limit of {} bytes",
                     super::layout::MAX_BYTES
                 );
+                if used.0 > crate::profile::Tgsi::default().shared_bytes {
+                    let text = format!(
+                        "whoever reads the TGSI is told of {} bytes of shared memory (tgsi.shared_bytes)",
+                        used.0
+                    );
+                    self.resources.assume(origin, text);
+                }
                 (Space::Shared, Packing::Tight, start)
             }
             StorageClass::AtomicCounter => {

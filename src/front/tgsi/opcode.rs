@@ -262,7 +262,7 @@ opcodes! {
     [] [Float] { IF Control, KILL_IF Control, }
     [] [Bits] { UIF Control, }
     [] [Int] { SWITCH Control, CASE Control, EMIT Control, ENDPRIM Control, MEMBAR Control, }
-    [Bits] [] { READ_HELPER Vector, CLOCK Refused("a clock has no repeatable value"), }
+    [Bits] [] { READ_HELPER Vector, CLOCK Vector, }
 
     [Any] [Any] { FBFETCH Refused("it needs the render pass's attachments"), }
     [Float] [Resource Int] { SAMPLE_POS Refused("SPIR-V cannot query sample positions"), }

@@ -89,8 +89,8 @@ fn faults_have_their_line_and_column() {
         ("KILL;END", "3, column 1: KILL cannot stand in this stage"),
         ("END;BGNSUB;CAL :1;ENDSUB", "5, column 1: subroutines cannot be recursive"),
         (
-            "CLOCK TEMP[0];END",
-            "3, column 1: CLOCK is not translated: a clock has no repeatable value",
+            "IMG2HND TEMP[0], IMAGE[0];END",
+            "3, column 1: IMG2HND is not translated: bindless handles have no descriptor",
         ),
         ("NOP", "3, column 4: the text stops before END"),
     ];

@@ -1,6 +1,6 @@
 //! Arithmetic: on each channel alone, and across channels or lanes.
 
-use rspirv::spirv::Scope;
+use rspirv::spirv::{self, Capability, Scope};
 
 use super::{Channels, Lifter, UNUSED};
 use crate::error::{Result, bail};
@@ -167,6 +167,15 @@ impl Lifter<'_> {
             (READ_HELPER, _) => {
                 let helper = self.b.op(Op::IsHelperInvocationEXT, Type::BOOL, []);
                 truth_mask(&mut self.b, helper)
+            }
+            (CLOCK, _) => {
+                self.b.require(Capability::ShaderClockKHR);
+                let operands = [
+                    (spirv::Op::ReadClockKHR as u32).into(),
+                    scope(&mut self.b, Scope::Subgroup).into(),
+                ];
+                let time = self.b.inst(Op::Opaque, Type::U32.vector(2), &operands);
+                return Ok(self.spread(time, mask, IDENTITY));
             }
             (DFRACEXP, _) => return self.split_double(results, &sources[0]),
             (BALLOT | READ_FIRST | READ_INVOC, _) | (_, Form::Vote(_)) => {

@@ -22,6 +22,7 @@ pub struct Registers {
     /// The variables of indexed TEMP arrays by id.
     arrays: FxHashMap<u16, Array>,
     immediates: Option<Value>,
+    read_rounded: bool,
 }
 
 /// It has a spare element after its registers, which an index out of range gets.
@@ -303,7 +304,7 @@ impl<'a> Lifter<'a> {
         let Some(immediate) = self.program.immediates.get(operand.index.offset as usize) else {
             return Err(self.at(operand, error!("IMM{} is not declared", operand.index)));
         };
-        if immediate.rounded {
+        if immediate.rounded && !std::mem::replace(&mut self.registers.read_rounded, true) {
             let text = "floats in decimals are exact, although Mesa rounds them as it prints";
             self.on_behalf_of(immediate.origin, |lifter| lifter.b.assume(text.to_owned()));
         }
