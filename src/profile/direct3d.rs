@@ -9,6 +9,9 @@ pub struct Direct3D {
     pub sample_count: u32,
     /// Whether `SV_Target1` is the second source of blending rather than a render target.
     pub dual_source_blending: bool,
+    /// Whether a vertex or domain shader is the last stage before the rasterizer. If not, the layer
+    /// and the viewport that it outputs are plain values for the next stage.
+    pub feeds_rasterizer: bool,
     /// The stream of a geometry shader that reaches the rasterizer.
     pub rasterized_stream: u32,
     pub stream_output: Vec<StreamOutput>,
@@ -21,6 +24,7 @@ impl Default for Direct3D {
         Self {
             sample_count: 1,
             dual_source_blending: false,
+            feeds_rasterizer: true,
             rasterized_stream: 0,
             stream_output: Vec::new(),
             class_instances: Vec::new(),

@@ -1,1 +1,12 @@
-//! Tests of dxbc.
+//! The DXBC front end, and what it shares with DXIL.
+
+mod arithmetic;
+mod assembler;
+mod bad_input;
+mod control_flow;
+mod descriptors;
+mod harness;
+mod listing;
+mod memory;
+mod stages;
+mod textures;

@@ -80,6 +80,11 @@ impl Io<'_> {
             {
                 None
             }
+            (File::Output, ExecutionModel::Vertex | ExecutionModel::TessellationEvaluation, _)
+                if !self.profile.direct3d.feeds_rasterizer =>
+            {
+                per_vertex(system)
+            }
             (File::Output, model, _) => output(model, system),
             (File::Patch, model, _) => patch(model, system),
         };

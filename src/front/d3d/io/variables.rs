@@ -89,6 +89,14 @@ impl Io<'_> {
             _ => &[],
         };
         modes.iter().for_each(|&mode| self.interface.mode(b, mode, &[]));
+        if matches!(built_in, BuiltIn::Layer | BuiltIn::ViewportIndex)
+            && matches!(
+                self.model(),
+                ExecutionModel::Vertex | ExecutionModel::TessellationEvaluation
+            )
+        {
+            b.assume("the rasterizer comes next (direct3d.feeds_rasterizer)".into());
+        }
         if system == SystemValue::Barycentrics {
             let mode = Interpolation { no_perspective: false, ..self.element(slot).interpolation };
             decorate_interpolation(b, variable, mode);

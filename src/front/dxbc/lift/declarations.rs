@@ -102,22 +102,24 @@ impl Lifter<'_> {
     }
 
     /// Checks that the stage has the declarations that it cannot do without.
-    pub(super) fn check_modes(&self) -> Result<()> {
+    pub(super) fn check_modes(&mut self) -> Result<()> {
         use Opcode::*;
         let required: &[Opcode] = match self.program.stage {
             Stage::Compute => &[DclThreadGroup],
-            Stage::Geometry => &[DclInputPrimitive, DclOutputTopology, DclMaxOut],
+            Stage::Geometry => &[DclInputPrimitive, DclMaxOut],
             Stage::Hull => &[DclInputControlPoints, DclOutputControlPoints, DclDomain],
             Stage::Domain => &[DclDomain],
             _ => &[],
         };
-        match required
-            .iter()
-            .find(|&&opcode| self.settings.modes.iter().all(|mode| mode.0 != opcode))
-        {
-            Some(missing) => bail!("the shader lacks {}, which its stage needs", missing.name()),
-            None => Ok(()),
+        let lacks = |opcode| self.settings.modes.iter().all(|mode| mode.0 != opcode);
+        if let Some(missing) = required.iter().find(|&&opcode| lacks(opcode)) {
+            bail!("the shader lacks {}, which its stage needs", missing.name());
         }
+        // A geometry shader without a stream has no topology, but SPIR-V wants one.
+        if self.program.stage == Stage::Geometry && lacks(DclOutputTopology) {
+            self.io.interface.mode(&self.b, ExecutionMode::OutputPoints, &[]);
+        }
+        Ok(())
     }
 }
 

@@ -188,11 +188,9 @@ impl Lifter<'_> {
         }
         let (id, handle) = self.resource(operand)?;
         // The size is a hint: the shader sees whatever the bound buffer holds beyond it.
-        let end = match self.b.constant_bits(row) {
-            Some(row) => row.saturating_add(1).min(MAX_CONSTANT_ROWS.into()) as u32,
-            None => MAX_CONSTANT_ROWS.min(self.b[id].size / 16),
-        };
-        self.b[id].size = self.b[id].size.max(end * 16);
+        if let Some(row) = self.b.constant_bits(row).filter(|&row| row < MAX_CONSTANT_ROWS.into()) {
+            self.b[id].size = self.b[id].size.max((row as u32 + 1) * 16);
+        }
         Ok(buffer::constant_row(&mut self.b, handle, row))
     }
 }

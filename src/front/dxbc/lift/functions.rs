@@ -150,9 +150,9 @@ impl Lifter<'_> {
         if self.functions.open {
             self.flow.finish(&mut self.b)?;
         }
+        (self.b.origin, self.b.flags) = (Origin(0), Flags::empty());
         self.check_modes()?;
         self.check_calls()?;
-        (self.b.origin, self.b.flags) = (Origin(0), Flags::empty());
         let mut entry = match self.functions.first {
             Some(main) if self.program.stage != Stage::Hull => main,
             _ => self.hull_main()?,

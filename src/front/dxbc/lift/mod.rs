@@ -81,7 +81,7 @@ pub fn lift(
     lifter.add_signatures(Signatures::read(container)?).map_err(|error| error.in_row(whole))?;
     for row in 0..program.rows() {
         let origin = Origin::new(row);
-        lifter.b.origin = origin;
+        (lifter.b.origin, lifter.b.flags) = (origin, Flags::empty());
         lifter.row(&program.instruction(row)).map_err(|error| error.in_row(origin))?;
     }
     lifter.finish().map_err(|error| error.in_row(whole))

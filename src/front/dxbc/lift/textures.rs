@@ -8,7 +8,7 @@ use crate::front::d3d::texture::{self, Filter, Location, Sample, Texel, has_leve
 use crate::front::dxbc::opcode::Opcode;
 use crate::front::dxbc::operand::{File, Operand, lanes};
 use crate::front::dxbc::program::Instruction;
-use crate::ir::{Flags, ImageType, Op, Stage, Type, Value};
+use crate::ir::{ImageType, Op, Stage, Type, Value};
 
 /// The sources of an instruction, and the destination of its residency status if it wants one.
 pub fn with_feedback<'i>(it: &Instruction<'i>) -> (&'i [Operand], Option<&'i Operand>) {
@@ -28,7 +28,6 @@ impl Lifter<'_> {
     }
 
     fn texel_result(&mut self, it: &Instruction, resource: &Operand, texel: Texel) -> Result<()> {
-        self.b.flags = Flags::empty();
         self.swizzled_result(it, resource, texel.value)?;
         texel.status.map_or(Ok(()), |status| self.write(&it.operands[1], [status; 4]))
     }

@@ -91,7 +91,8 @@ impl Lifter<'_> {
             Stage::Hull | Stage::Domain => {}
             _ => patch_constants.clear(),
         }
-        if outputs.windows(2).any(|pair| pair[0].stream != pair[1].stream) {
+        let has_streams = outputs.windows(2).any(|pair| pair[0].stream != pair[1].stream);
+        if has_streams && self.program.stage == Stage::Geometry {
             self.varyings.pending = Some(vec![UNSET; REGISTERS as usize * 4]);
         }
         let files = [

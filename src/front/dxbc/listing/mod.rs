@@ -11,7 +11,7 @@ use super::program::{Instruction, Program};
 use operands::{components, operand};
 
 /// The most words of one row that are shown, since custom data can be of any size.
-const MAX_SHOWN_WORDS: usize = 64;
+const MAX_SHOWN_WORDS: usize = 1024;
 
 pub fn text(program: &Program, row: usize) -> String {
     let instruction = program.instruction(row);
