@@ -59,13 +59,6 @@ impl Io<'_> {
         self.tessellator_mode(b, mode)
     }
 
-    /// Tessellation factors that are stored from now on are clamped to this.
-    pub fn set_max_tess_factor(&mut self, factor: f32) -> Result<()> {
-        self.expect(&[ExecutionModel::TessellationControl], "tessellation factors")?;
-        self.max_tess_factor = (factor < 64.0).then_some(factor);
-        Ok(())
-    }
-
     pub fn set_input_control_points(&mut self, count: u32) -> Result<()> {
         self.input_vertices = control_points(count)?;
         Ok(())

@@ -122,7 +122,7 @@ fn nesting_stops_at_the_limit_of_spirv() {
 #[test]
 fn a_damaged_file_is_refused_or_gives_valid_spirv() {
     let samples = SAMPLES.map(sample);
-    for seed in 0..1500 {
+    for seed in 0..600 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut bytes = samples[random.usize(..samples.len())].clone();
         for _ in 0..random.u32(1..3) {

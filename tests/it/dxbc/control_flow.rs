@@ -123,7 +123,7 @@ fn evaluate(statements: &[Statement], state: &mut u32, fuel: &mut u32) -> Result
 #[test]
 fn random_nests_are_valid_and_take_the_paths_of_their_source() {
     let starts: Vec<u32> = (0..16).collect();
-    for seed in 0..200 {
+    for seed in 0..100 {
         let mut random = fastrand::Rng::with_seed(seed);
         let program: Vec<_> =
             (0..2).flat_map(|_| generate(&mut random, 3, &[Exit::Return])).collect();

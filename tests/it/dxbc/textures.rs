@@ -6,7 +6,8 @@ const TEXTURE_2D: &str = "dcl_resource{3} t0, 0x5555; dcl_sampler s0; dcl_sample
 /// Two by two texels whose components are all different, and a second level.
 const TEXELS: &str = r#""t0": {"size": [2, 2], "levels": 2,
     "f32": [1, 2, 3, 4, 11, 12, 13, 14, 21, 22, 23, 24, 31, 32, 33, 34, 41, 42, 43, 44]},
-    "s0": {"sampler": {"filter": "nearest"}}, "s1": {"sampler": {"filter": "nearest", "compare": "less"}}"#;
+    "s0": {"sampler": {"mag": "nearest", "min": "nearest", "mip": "nearest"}},
+    "s1": {"sampler": {"mag": "nearest", "min": "nearest", "mip": "nearest", "compare": "less"}}"#;
 
 #[track_caller]
 fn texel(code: &str) -> [f32; 4] {

@@ -69,7 +69,6 @@ pub struct Io<'p> {
     pub output_vertices: u32,
     /// A mesh shader's primitives.
     pub output_primitives: u32,
-    pub(super) max_tess_factor: Option<f32>,
     entries: Vec<Entry>,
     captures: Option<Vec<stream_output::Capture>>,
 }
@@ -82,7 +81,6 @@ impl<'p> Io<'p> {
             input_vertices: 0,
             output_vertices: 0,
             output_primitives: 0,
-            max_tess_factor: None,
             entries: Vec::new(),
             captures: None,
         }
@@ -232,7 +230,6 @@ impl<'p> Io<'p> {
         if let Form::BuiltIn(_, Shape::Array) = form {
             for (column, &value) in (column..).zip(values) {
                 let pointer = self.array_pointer(b, slot, row, column)?;
-                let value = self.limited(b, slot, value)?;
                 write(b, pointer, value)?;
             }
             return Ok(());
@@ -242,18 +239,6 @@ impl<'p> Io<'p> {
         let first = self.component(slot, column, ty)?;
         self.component(slot, column + values.len().saturating_sub(1) as u32, ty)?;
         store_components(b, pointer, first, values)
-    }
-
-    /// A tessellation factor within the declared maximum. NaN culls the patch, so it must stay NaN.
-    fn limited(&self, b: &mut Builder, slot: Slot, value: Value) -> Result<Value> {
-        let (Some(most), Some(SystemValue::TessFactor | SystemValue::InsideTessFactor)) =
-            (self.max_tess_factor, self.element(slot).system)
-        else {
-            return Ok(value);
-        };
-        let (factor, most) = (convert(b, value, Type::F32)?, b.f32(most));
-        let exceeds = b.test(Op::FOrdGreaterThan, factor, most);
-        Ok(b.select(exceeds, most, factor))
     }
 
     /// One component of a pixel shader's input, interpolated somewhere else than it is declared.

@@ -62,6 +62,8 @@ impl Lifter<'_> {
                 }
                 Ok(())
             }
+            // A hint: the compiler clamps the factors itself.
+            DclMaxTessFactor => Ok(()),
             CustomData | HsDecls | DclFunctionBody => Ok(()),
             _ => self.declare_mode(it),
         }
@@ -88,7 +90,6 @@ impl Lifter<'_> {
             DclDomain => io.set_domain(b, field),
             DclPartitioning => io.set_partitioning(b, field),
             DclTessellatorOutput => io.set_tessellator_output(b, field),
-            DclMaxTessFactor => io.set_max_tess_factor(f32::from_bits(it.literals[0])),
             _ => {
                 let size = &it.literals[..3];
                 ensure!(
