@@ -31,4 +31,13 @@ samples! {
     "dxbc/shadow.dxbc" from "dxbc/shadow.hlsl";
     "dxbc/terrain_hull.dxbc" from "dxbc/terrain_hull.hlsl";
     "dxbc/terrain_domain.dxbc" from "dxbc/terrain_domain.hlsl";
+    "dxil/tangled_exits.dxil" from "dxil/tangled_exits.hlsl";
+    "dxil/bindless.dxil" from "dxil/bindless.hlsl";
+    "dxil/meshlets.dxil" from "dxil/meshlets.hlsl";
+    "dxil/ray_library.dxil" from "dxil/ray_library.hlsl";
+    "spirv/collatz.spv" from "spirv/collatz.comp";
+    "spirv/parallax.spv" from "spirv/parallax.frag";
+    "tgsi/downsample.tgsi" from "tgsi/downsample.comp";
+    "glsl/glow.frag" from "glsl/glow.frag";
+    "glsl/histogram.comp" from "glsl/histogram.comp";
 }

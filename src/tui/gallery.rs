@@ -1,9 +1,13 @@
 //! The first screen when no file is given: the built-in samples.
 
+use std::sync::Arc;
+
+use ratatui::layout::{Margin, Rect};
+
 use super::app::{Effect, Screen};
 use super::command::Command;
 use super::inspector::Inspector;
-use super::model::Document;
+use super::model::{Document, Launch};
 use super::task::{Task, Tasks};
 use super::theme;
 use super::widgets::{Canvas, Choice, Menu};
@@ -14,22 +18,27 @@ use crate::samples::{SAMPLES, Sample};
 pub struct Gallery {
     tasks: Tasks,
     options: Options,
+    launch: Arc<Launch>,
     menu: Menu<&'static Sample>,
     opening: Task<Result<Document>>,
 }
 
 impl Gallery {
-    pub fn new(options: Options, tasks: &Tasks) -> Self {
+    pub fn new(options: Options, launch: Arc<Launch>, tasks: &Tasks) -> Self {
         let choices = SAMPLES.iter().map(|sample| Choice::new(sample.name, sample.about(), sample));
         let menu = Menu::new("Samples", choices.collect());
-        Self { tasks: tasks.clone(), options, menu, opening: Task::default() }
+        Self { tasks: tasks.clone(), options, launch, menu, opening: Task::default() }
     }
 }
 
 impl Screen for Gallery {
-    fn update(&mut self, _area: ratatui::layout::Rect) -> Option<Effect> {
+    fn update(&mut self, _area: Rect) -> Option<Effect> {
         Some(match self.opening.take()? {
-            Ok(document) => Effect::Open(Box::new(Inspector::new(document, &self.tasks))),
+            Ok(document) => {
+                let inspector =
+                    Inspector::new(document, &self.tasks).launching(self.launch.clone());
+                Effect::Open(Box::new(inspector))
+            }
             Err(error) => Effect::Say(error.to_string()),
         })
     }
@@ -51,7 +60,7 @@ impl Screen for Gallery {
             "{open} opens · {back} comes back · {help} keys · {quit} quits · your own: shaderscope FILE"
         );
         canvas.text(1, canvas.height() - 1, &hints, theme::QUIET);
-        let list = canvas.area().inner(ratatui::layout::Margin::new(0, 1));
+        let list = canvas.area().inner(Margin::new(0, 1));
         self.menu.draw(&mut canvas.within(list));
     }
 }

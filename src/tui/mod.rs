@@ -19,7 +19,7 @@ pub use app::{Answer, App, Effect, Question, Request, Screen};
 pub use command::{Binding, Command, KEY_MAP, Motion, Way};
 pub use gallery::Gallery;
 pub use inspector::Inspector;
-pub use model::{Document, Pane};
+pub use model::{Document, Launch, Pane};
 pub use task::{Progress, Task, Tasks};
 pub use terminal::run;
 pub use widgets::Canvas;

@@ -31,6 +31,7 @@ pub const ERROR: Style = bold(ink(160));
 pub const WARNING: Style = bold(ink(166));
 
 pub const BACK_EDGE: Style = ink(134);
+pub const DIVERGENT: Style = ink(172);
 pub const VALUE: Style = bold(ink(35));
 
 /// The style of each scope that the syntaxes in `assets/` use.

@@ -45,6 +45,8 @@ struct Router<'a> {
     /// The edges that leave each block, and the blocks that reach each from above.
     outgoing: Vec<Vec<usize>>,
     above: Vec<Vec<usize>>,
+    /// How many edges reach each block, from above or below.
+    arrivals: Vec<usize>,
     /// The column of each net's lane, and the channel in which that starts.
     lanes: BTreeMap<Net, (u32, usize)>,
     /// One above each layer, and one below the last.
@@ -70,6 +72,7 @@ pub fn place(
         members: vec![Vec::new(); count],
         outgoing: vec![Vec::new(); nodes.len()],
         above: vec![Vec::new(); nodes.len()],
+        arrivals: vec![0; nodes.len()],
         lanes: BTreeMap::new(),
         channels: (0..=count).map(|_| BTreeMap::new()).collect(),
         exits: vec![None; flow.edges.len()],
@@ -79,6 +82,7 @@ pub fn place(
     };
     for (edge, &(from, to)) in flow.edges.iter().enumerate() {
         router.outgoing[from].push(edge);
+        router.arrivals[to] += 1;
         if router.layers[from] < router.layers[to] {
             router.above[to].push(from);
         }
@@ -108,7 +112,7 @@ impl Router<'_> {
     /// The net in which an edge leaves its block, and whether it goes on in a lane.
     fn net(&self, edge: usize) -> (Net, bool) {
         let (from, to) = self.flow.edges[edge];
-        let is_case = self.outgoing[from].len() > 2 && self.above[to].len() == 1;
+        let is_case = self.outgoing[from].len() > 2 && self.arrivals[to] == 1;
         match self.layers[to].saturating_sub(self.layers[from]) {
             0 => (Net::Up(to), true),
             1 if is_case => (Net::Fan(from), false),
@@ -150,7 +154,7 @@ impl Router<'_> {
     ) {
         let Self { members, above, nodes, outgoing, .. } = self;
         let leftmost = |block: usize| above[block].iter().map(|&from| nodes[from].at.x).min();
-        members[layer].sort_by_cached_key(|&block| (leftmost(block), ranks[block]));
+        members[layer].sort_by_cached_key(|&block| (leftmost(block), block != 0, ranks[block]));
         let mut by_width = members[layer].clone();
         by_width.sort_by_key(|&block| widths[block]);
         let mut room = (pane + 1).saturating_sub(x + by_width.len() as u32);
@@ -202,7 +206,7 @@ impl Router<'_> {
                 let apart = |x: &u32| own.iter().all(|other: &u32| other.abs_diff(*x) > 1);
                 let free = |x: &u32| !taken.contains(x) && apart(x);
                 let straight = match lane {
-                    Some(&(x, start)) => (start == channel && net != Net::Up(block)).then_some(x),
+                    Some(&(x, start)) => (start == channel).then_some(x),
                     None => Some(self.nodes[self.flow.edges[edge].1].at.x + 1).filter(free),
                 };
                 let straight = straight.filter(|x| border.contains(x) && apart(x));
@@ -224,21 +228,15 @@ impl Router<'_> {
             }
         }
         for &block in lower {
-            let fan = self.above[block].first().map(|&from| Net::Fan(from));
-            let fan = fan.filter(|fan| self.above[block].len() == 1 && wires.contains_key(fan));
-            let node = &mut self.nodes[block];
+            let fan = self.above[block].first().filter(|_| self.arrivals[block] == 1);
+            let nets = [Net::Down(block)].into_iter().chain(fan.map(|&from| Net::Fan(from)));
+            let net = nets.into_iter().find(|net| wires.contains_key(net));
+            let Some(wire) = net.and_then(|net| wires.get_mut(&net)) else { continue };
             // The title follows the port, so that is kept near the left.
-            let near = node.at.x + 1..node.at.x + 5;
-            let nets = || fan.into_iter().chain([Net::Down(block)]);
-            let own = nets().filter_map(|net| wires.get(&net)).flat_map(|wire| &wire.from_above);
-            let port = own.copied().filter(|x| near.contains(x)).min();
-            let port = port.or_else(|| (near.start..).find(|x| !taken.contains(x)));
-            for net in nets() {
-                if let Some(wire) = wires.get_mut(&net) {
-                    wire.from_below.extend(port);
-                    node.port = port;
-                }
-            }
+            let near = self.nodes[block].at.x + 1..self.nodes[block].at.x + 5;
+            let port = wire.from_above.iter().copied().filter(|x| near.contains(x)).min();
+            self.nodes[block].port = port.or_else(|| (near.start..).find(|x| !taken.contains(x)));
+            wire.from_below.extend(self.nodes[block].port);
         }
         self.channels[channel] = wires;
     }
@@ -261,10 +259,16 @@ impl Router<'_> {
         }
         corners.extend([(port, y), (port, target.at.y)]);
         corners.dedup();
-        let bundle = if let Net::Fan(from) = net { self.nodes.len() + from } else { to };
+        // A point in the middle of a straight run would be drawn as a junction with what crosses there.
+        for at in (1..corners.len() - 1).rev() {
+            if corners[at - 1].0 == corners[at + 1].0 {
+                corners.remove(at);
+            }
+        }
+
         let path = corners.into_iter().map(|(x, y)| Point { x, y }).collect();
         let (from, to) = (self.flow.blocks[from], self.flow.blocks[to]);
-        Some(Edge::new(from, to, matches!(net, Net::Up(_)), bundle as u32, path))
+        Some(Edge::new(from, to, matches!(net, Net::Up(_)), path))
     }
 }
 

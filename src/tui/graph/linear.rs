@@ -39,7 +39,7 @@ pub fn place(flow: &Flow, nodes: &mut [Node], top: u32, edges: &mut Vec<Edge>) -
         let (near, far) = (gutter - 1, gutter - 2 - lane);
         let at = |x, y| Point { x, y };
         let path = smallvec![at(near, start), at(far, start), at(far, end), at(near, end)];
-        edges.push(Edge::new(flow.blocks[from], flow.blocks[to], to <= from, to as u32, path));
+        edges.push(Edge::new(flow.blocks[from], flow.blocks[to], to <= from, path));
     }
     y
 }

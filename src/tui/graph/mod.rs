@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use super::model::StepView;
 use super::task::Progress;
 use super::widgets::{Mark, Row, width};
-use crate::analysis::Loops;
+use crate::analysis::{Loops, Uniformity};
 use crate::ir::{Block, Cfg, Function, Op, Operand, Value};
 
 /// From this many blocks or instructions on, the listing is the default.
@@ -43,6 +43,8 @@ pub struct Shape {
     pub width: u16,
     /// Columns to leave in each box for values.
     pub aside: u16,
+    /// Whether to find out which blocks are divergent.
+    pub divergence: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,8 +86,7 @@ pub struct Edge {
     pub from: Block,
     pub to: Block,
     pub is_back: bool,
-    /// Edges of one bundle join where they meet; others cross.
-    pub bundle: u32,
+
     /// Its corners, from its start to its arrow.
     pub path: SmallVec<[Point; 6]>,
     /// The lines of the sheet that it touches.
@@ -93,10 +94,10 @@ pub struct Edge {
 }
 
 impl Edge {
-    fn new(from: Block, to: Block, is_back: bool, bundle: u32, path: SmallVec<[Point; 6]>) -> Self {
+    fn new(from: Block, to: Block, is_back: bool, path: SmallVec<[Point; 6]>) -> Self {
         let ys = || path.iter().map(|point| point.y);
         let rows = ys().min().unwrap_or(0)..ys().max().map_or(0, |last| last + 1);
-        Self { from, to, is_back, bundle, path, rows }
+        Self { from, to, is_back, path, rows }
     }
 }
 
@@ -108,6 +109,7 @@ pub struct Graph {
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
     pub height: usize,
+    pub uniformity: Option<Uniformity>,
     value_lines: Vec<u32>,
     block_lines: Vec<u32>,
     function_lines: Vec<u32>,
@@ -123,6 +125,7 @@ impl Graph {
             nodes: Vec::new(),
             edges: Vec::new(),
             height: 0,
+            uniformity: shape.divergence.then(|| Uniformity::new(module)),
             value_lines: vec![NO_LINE; module.value_bound()],
             block_lines: vec![NO_LINE; module.blocks.len()],
             function_lines: Vec::new(),
@@ -216,6 +219,10 @@ impl Graph {
         widths.max().unwrap_or(0) as u32
     }
 
+    pub fn is_divergent(&self, block: Block) -> bool {
+        self.uniformity.as_ref().is_some_and(|it| it.is_divergent(block))
+    }
+
     /// What a line stands for.
     pub fn subject(&self, line: usize) -> Operand {
         match self.lines[line] {
@@ -281,6 +288,9 @@ impl Graph {
                 format!("  {}:{}", printer.operand(pair[1]), printer.operand(pair[0]))
             }
             Line::Removed(value) => view.text_before(value).unwrap_or_default(),
+            Line::Header(block) if self.is_divergent(block) => {
+                format!("{} · divergent", view.text(block.into()))
+            }
             Line::Function(_) | Line::Variable(_) | Line::Header(_) => {
                 view.text(self.subject(line))
             }

@@ -2,7 +2,7 @@
 
 use ratatui::layout::Position;
 
-use super::panes::header;
+use super::panes::{header, lanes};
 use super::{Found, Inspector};
 use crate::pipeline::Target;
 use crate::tui::app::{Answer, Effect, Question};
@@ -52,6 +52,13 @@ impl Inspector {
             Command::SwitchTable | Command::Sort | Command::Reverse => {
                 self.rearrange_table(command)
             }
+            Command::Divergence => self.show_divergence ^= true,
+            Command::Run => self.toggle_debugger(),
+            Command::Advance(_)
+            | Command::RunToCursor
+            | Command::NextNan
+            | Command::NextUndefined
+            | Command::Lane(_) => return self.debug(command),
             Command::Profile => self.offer_profile(0),
             Command::SwitchTarget => self.retranslate(|options| {
                 let is_spirv = options.target == Target::Spirv;
@@ -209,7 +216,8 @@ impl Inspector {
 
     /// Ends one thing, the most recent kind first.
     fn cancel(&mut self) -> Option<Effect> {
-        if self.finding.cancel() || self.translating.cancel() {
+        let running = self.debugger.take_if(|debugger| debugger.running.is_running());
+        if running.is_some() || self.finding.cancel() || self.translating.cancel() {
             return say("cancelled");
         }
         if self.laying_out.cancel() {
@@ -218,6 +226,9 @@ impl Inspector {
                 (*step, shape.zoom) = (self.step, self.zoom);
             }
             return say("cancelled");
+        }
+        if self.checking.cancel() {
+            return say("cancelled the check");
         }
         if self.slice.take().is_none() && self.replay.take().is_none() {
             (self.search, self.table.filter, self.maximised) = Default::default();
@@ -229,6 +240,8 @@ impl Inspector {
     fn click_anywhere(&mut self, at: Position) {
         if let Some(pane) = self.areas.pane_at(at) {
             self.click(pane, at);
+        } else if let Some(lane) = lanes::lane_at(self, at) {
+            self.choose_lane(lane);
         } else if let Some(step) = header::step_at(self, at) {
             self.go_to_step(step);
         } else if let Some(pane) = header::tab_at(self, at) {

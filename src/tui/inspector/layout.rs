@@ -18,6 +18,7 @@ pub struct Areas {
     pub steps: Rect,
     /// With their borders. A pane that is hidden has an empty one.
     pub panes: [Rect; 4],
+    pub lanes: Rect,
     pub detail: Rect,
     /// The inner width that the graph has, or would have if it were shown.
     pub graph_width: u16,
@@ -50,9 +51,10 @@ impl Inspector {
             8..40 => (1, 2),
             40.. => (1, 3),
         };
-        let [title, steps, body, detail] =
-            Layout::vertical([Length(1), Length(steps), Fill(1), Length(detail)]).areas(area);
-        let mut areas = Areas { title, steps, detail, ..Areas::default() };
+        let lanes = super::panes::lanes::height(self, area);
+        let rows = [Length(1), Length(steps), Fill(1), Length(lanes), Length(detail)];
+        let [title, steps, body, lanes, detail] = Layout::vertical(rows).areas(area);
+        let mut areas = Areas { title, steps, lanes, detail, ..Areas::default() };
         let table_rows = self.table.most_rows.clamp(1, usize::from(body.height / 4).max(1)) as u16;
         let over_table = Layout::vertical([Fill(1), Length(table_rows + 3)]);
         let mut graph = body;

@@ -1,6 +1,7 @@
 //! The inspector's state, and the background work that keeps it filled.
 
 mod commands;
+mod debugger;
 mod layout;
 mod menus;
 mod panes;
@@ -11,17 +12,24 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
+use self::debugger::Debugger;
 use self::layout::Areas;
 use self::menus::Action;
 use self::table_view::TableView;
 use super::app::{Answer, Effect, Question, Screen};
 use super::command::{Command, Way};
 use super::graph::{Graph, Shape, Zoom};
-use super::model::{Document, Model, Pane, Place, Related, StepView, Subject, Translated};
+use super::model::{
+    Document, Launch, Model, Pane, Place, Related, Remark, StepView, Subject, Translated,
+};
 use super::task::{Task, Tasks, discard};
 use super::widgets::{Canvas, Mark, Menu, Scroll};
 use crate::error::Result;
+
 use crate::pipeline::Options;
+
+/// The room that boxes leave for the debugger's values.
+const VALUE_COLUMNS: u16 = 18;
 
 /// What a look through the model came back with.
 enum Found {
@@ -40,6 +48,7 @@ pub struct Inspector {
     step: usize,
     zoom: Option<Zoom>,
     show_removed: bool,
+    show_divergence: bool,
     /// During a replay, the last source row that the step has dealt with.
     replay: Option<usize>,
 
@@ -54,6 +63,8 @@ pub struct Inspector {
     search_start: Option<Subject>,
     /// Where to go once there is a graph.
     destination: Option<String>,
+    /// Whether nothing has been chosen yet, so that the inspector may choose where to start.
+    untouched: bool,
 
     focus: Pane,
     /// The pane that is shown beside the source when there is room for only two.
@@ -65,12 +76,15 @@ pub struct Inspector {
     revealing: [bool; 4],
     table: TableView,
     menu: Option<Menu<Action>>,
+    debugger: Option<Debugger>,
+    launch: Arc<Launch>,
 
     translating: Task<Result<(Arc<Document>, Translated)>>,
     laying_out: Task<Graph>,
     /// The step and shape that were last asked of `laying_out`.
     requested: Option<(usize, Shape)>,
     finding: Task<Found>,
+    checking: Task<Vec<Remark>>,
 }
 
 impl Inspector {
@@ -80,10 +94,11 @@ impl Inspector {
         let mut inspector = Self {
             tasks: tasks.clone(),
             step: document.steps().count() - 1,
-            model: Model { document: document.clone(), translated: None, graph: None },
+            model: Model::new(document.clone(), None),
             options: document.options.clone(),
             zoom: None,
             show_removed: true,
+            show_divergence: false,
             replay: None,
             selected: Subject::Source(0),
             anchor: None,
@@ -93,6 +108,7 @@ impl Inspector {
             search: String::new(),
             search_start: None,
             destination: None,
+            untouched: true,
             focus: Pane::Source,
             partner: Pane::Output,
             maximised: false,
@@ -101,10 +117,13 @@ impl Inspector {
             revealing: [true; 4],
             table: TableView::default(),
             menu: None,
+            debugger: None,
+            launch: Arc::default(),
             translating: Task::default(),
             laying_out: Task::default(),
             requested: None,
             finding: Task::default(),
+            checking: Task::default(),
         };
         inspector.select(Subject::Source(0));
         inspector.translate(|| Ok(document));
@@ -115,6 +134,13 @@ impl Inspector {
     #[must_use]
     pub fn at(mut self, place: Option<String>) -> Self {
         self.destination = place;
+        self
+    }
+
+    /// Says how the debugger runs the shader.
+    #[must_use]
+    pub fn launching(mut self, launch: Arc<Launch>) -> Self {
+        self.launch = launch;
         self
     }
 
@@ -154,14 +180,14 @@ impl Inspector {
         let step = name.and_then(|name| document.step_index(name)).unwrap_or(usize::MAX);
         let was_last = self.model.translated.as_ref().is_some_and(|it| it.last_step() == self.step);
         self.step = if was_last { usize::MAX } else { step }.min(translated.last_step());
-        let fault = translated.remarks.iter().find(|remark| remark.mark == Mark::Error);
-        let fault = fault.and_then(|fault| fault.row).map(Subject::Source);
-        let model = Model { document, translated: Some(Arc::new(translated)), graph: None };
+        let fault = translated.failure.as_ref().and_then(|error| document.row_of(error));
+        let (fault, model) = (fault.map(Subject::Source), Model::new(document, Some(translated)));
         let earlier = std::mem::replace(&mut self.model, model);
         let summary = earlier.translated.as_ref().map(|_| self.differences());
         discard(earlier);
         (self.requested, self.slice, self.replay) = (None, None, None);
         self.laying_out.cancel();
+        self.checking.cancel();
         self.finding.cancel();
         self.table.refresh(self.model.table());
         let kept = match self.selected {
@@ -170,7 +196,9 @@ impl Inspector {
                 self.anchor.unwrap_or(0).min(self.model.source().rows().saturating_sub(1)),
             ),
         };
+        self.untouched &= fault.is_none();
         self.select(fault.unwrap_or(kept));
+        self.record();
         summary.map(Effect::Say)
     }
 
@@ -201,7 +229,13 @@ impl Inspector {
             Some((_, shape)) if is_listing => shape.width,
             _ => self.areas.graph_width,
         };
-        let shape = Shape { zoom: self.zoom, removed: self.show_removed, width, aside: 0 };
+        let shape = Shape {
+            zoom: self.zoom,
+            removed: self.show_removed,
+            width,
+            aside: if self.debugger.is_some() { VALUE_COLUMNS } else { 0 },
+            divergence: self.show_divergence,
+        };
         let (step, document) = (self.step, self.model.document.clone());
         if self.requested.replace((step, shape)) == Some((step, shape)) {
             return;
@@ -219,6 +253,12 @@ impl Inspector {
         let earlier = self.model.graph.replace(Arc::new(graph));
         let offset = earlier.as_ref().filter(|it| scroll.cursor < it.lines.len());
         let offset = offset.and_then(|graph| graph.y_of(scroll.cursor).checked_sub(scroll.top));
+        if earlier.is_none() {
+            let document = self.model.document.clone();
+            self.checking.start(&self.tasks, "checking", move |progress| {
+                Remark::findings(&document, progress)
+            });
+        }
         discard(earlier);
         self.slice = None;
         self.finding.cancel();
@@ -229,9 +269,15 @@ impl Inspector {
         {
             scroll.top = graph.y_of(scroll.cursor).saturating_sub(offset);
         }
+        if std::mem::take(&mut self.untouched)
+            && let Some(row) = self.model.first_code()
+        {
+            self.select(Subject::Source(row));
+        }
         if let Some(text) = self.destination.take() {
             self.go_to(text, 1);
         }
+        self.record();
     }
 
     /// Looks through the model in the background.
@@ -269,6 +315,10 @@ impl Screen for Inspector {
         if let Some(found) = self.finding.take() {
             effect = self.show_found(found).or(effect);
         }
+        if let Some(findings) = self.checking.take() {
+            self.model.add_remarks(findings);
+        }
+        effect = self.update_debugger().or(effect);
         if !self.translating.is_running() && self.options != self.model.document.options {
             self.options = self.model.document.options.clone();
         }
@@ -281,6 +331,7 @@ impl Screen for Inspector {
     }
 
     fn command(&mut self, command: Command) -> Option<Effect> {
+        self.untouched = false;
         match self.menu.take() {
             Some(menu) => self.menu_command(menu, command),
             None => self.perform(command),

@@ -8,6 +8,8 @@ use crate::tui::graph::Point;
 use crate::tui::model::{Pane, Subject};
 use crate::tui::widgets::Light;
 
+/// How many relatives are weighed when a pane chooses one to go to.
+const CANDIDATES: usize = 64;
 const WHEEL_ROWS: isize = 3;
 const SIDEWAYS_COLUMNS: isize = 12;
 
@@ -67,14 +69,14 @@ impl Inspector {
         }
     }
 
-    /// Finds the selection's relatives, and takes each cursor that is not on one to the first.
+    /// Finds the selection's relatives, and takes each cursor there.
     pub(super) fn relink(&mut self, new_graph: bool) {
         let stand_in = self.anchor.filter(|_| self.model.row(self.selected).is_none());
         self.related = self.model.related(stand_in.map_or(self.selected, Subject::Source));
         for pane in Pane::ALL {
             let cursor = self.cursor(pane).filter(|_| !(new_graph && pane == Pane::Cfg));
             let selected = |row| self.model.subject(pane, row) == Some(self.selected);
-            let row = cursor.filter(|&row| selected(row) || self.related.has(pane, row));
+            let row = cursor.filter(|&row| selected(row));
             let place = match row.or_else(|| self.first_relative(pane)) {
                 Some(row) if pane == Pane::Table => self.table.position(row),
                 row => row,
@@ -98,15 +100,15 @@ impl Inspector {
                 let mut last = earlier.map(|row| self.model.related(Subject::Source(row)));
                 last.find_map(|related| related.rows(pane).last().copied())
             }
-            // Names, decorations and variables come long before the code, which says more.
-            _ => {
-                let gap =
-                    rows.windows(2).position(|pair| pair[1] - pair[0] > self.areas.page(pane));
-                let before_code = gap.filter(|_| self.is_declaration(pane, rows[0]));
-                let code = before_code
-                    .and_then(|_| rows.iter().find(|&&it| !self.is_declaration(pane, it)));
-                code.or(rows.first()).copied()
-            }
+            // Names, decorations and what it shares with other instructions come long before its own code.
+            _ => rows.iter().copied().take(CANDIDATES).min_by_key(|&row| {
+                let sources =
+                    self.model.subject(pane, row).map(|subject| self.model.sources(subject));
+                (
+                    self.is_declaration(pane, row),
+                    sources.unwrap_or_default().first() != self.anchor.as_ref(),
+                )
+            }),
         }
     }
 

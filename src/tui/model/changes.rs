@@ -10,7 +10,7 @@ use crate::tui::widgets::Mark;
 
 /// A hash of each instruction and block that a module shows: enough to compare it with the next
 /// state, in a fraction of its memory.
-pub struct Outline {
+pub struct Digest {
     values: Vec<Option<NonZeroU32>>,
     blocks: Vec<Option<NonZeroU32>>,
     phis: usize,
@@ -20,7 +20,7 @@ fn hash(of: impl std::hash::Hash) -> Option<NonZeroU32> {
     NonZeroU32::new(FxBuildHasher.hash_one(of) as u32 | 1)
 }
 
-impl Outline {
+impl Digest {
     pub fn new(module: &Module) -> Self {
         let (mut values, mut blocks) =
             (vec![None; module.value_bound()], vec![None; module.blocks.len()]);
@@ -65,7 +65,7 @@ fn compare(before: &[Option<NonZeroU32>], after: &[Option<NonZeroU32>]) -> Vec<O
 }
 
 impl Changes {
-    pub fn new(before: &Outline, after: &Outline, module: &Module, rows: usize) -> Self {
+    pub fn new(before: &Digest, after: &Digest, module: &Module, rows: usize) -> Self {
         let values = compare(&before.values, &after.values);
         let blocks = compare(&before.blocks, &after.blocks);
         let mut rows = vec![None; rows];

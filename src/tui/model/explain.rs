@@ -3,6 +3,7 @@
 use ratatui::style::Style;
 
 use super::{Model, Pane, Related, Remark, StepView, Subject};
+use crate::analysis::Spread;
 use crate::ir::{Op, Operand};
 use crate::text::plain;
 use crate::tui::theme;
@@ -10,6 +11,8 @@ use crate::tui::widgets::Mark;
 
 /// The most rows of one pane that are copied.
 const COPIED: usize = 200;
+/// The most remarks on one row that are spelled out.
+const REMARKS: usize = 8;
 
 pub type Fact = (String, Style);
 
@@ -22,8 +25,11 @@ impl Model {
     pub fn explain(&self, subject: Subject) -> Vec<Fact> {
         let source = self.sources(subject).first().copied();
         let remarks = source.map_or(&[][..], |row| Remark::at(self.remarks(), row));
-        let remark = |it: &Remark| (format!("{}: {}", it.name, it.text), it.mark.sign().1);
-        let mut facts: Vec<_> = remarks.iter().map(remark).collect();
+        let mut facts = Vec::new();
+        for remark in remarks.iter().take(REMARKS) {
+            facts.push((format!("{}: {}", remark.name, remark.text), remark.mark.sign().1));
+            facts.extend(remark.more.iter().map(fact));
+        }
         let (pane, row) = (subject.pane(), self.row(subject));
         match (subject, self.view(), self.table()) {
             (Subject::Source(row), ..) => facts.extend(self.outcome(row)),
@@ -82,6 +88,7 @@ impl Model {
                     .map(|(_, from)| (format!("undefined from {from}"), theme::WARNING)),
             );
         }
+        facts.extend(self.divergence(subject));
         let step = self.document.steps().nth(view.step).map_or("", |step| step.name);
         if let Some(mark) = view.mark(subject) {
             let text = match (mark, value.and_then(|value| view.text_before(value))) {
@@ -92,6 +99,26 @@ impl Model {
             };
             facts.push((text, mark.sign().1));
         }
+    }
+
+    /// Whether lanes may disagree on a value, or on running a block, while the graph shows that.
+    fn divergence(&self, subject: Operand) -> Option<Fact> {
+        let graph = self.graph.as_ref()?;
+        let lanes = graph.uniformity.as_ref()?;
+        let text = match subject {
+            Operand::Block(block) if !lanes.is_divergent(block) => "a wave runs it together".into(),
+            Operand::Block(block) => match lanes.cause(block) {
+                Some(branch) => format!("divergent since {}", graph.view.text(branch.into())),
+                None => "divergent, as a call of its function is".into(),
+            },
+            _ => match lanes.of(subject.value()?) {
+                Spread::Constant | Spread::Uniform => "the same in all lanes",
+                Spread::PerQuad => "the same within a quad",
+                Spread::Varying => "may differ between lanes",
+            }
+            .into(),
+        };
+        Some((text, theme::DIVERGENT))
     }
 
     /// The related rows of each pane as text, for a bug report.

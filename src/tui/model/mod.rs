@@ -7,6 +7,7 @@ mod emitted;
 mod explain;
 mod multimap;
 mod places;
+mod recording;
 mod related;
 mod remark;
 mod slice;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 pub use document::Document;
 pub use emitted::Emitted;
 pub use places::Place;
+pub use recording::{Launch, Moment, Recording};
 pub use related::Related;
 pub use remark::Remark;
 pub use step::StepView;
@@ -68,9 +70,26 @@ pub struct Model {
     pub document: Arc<Document>,
     pub translated: Option<Arc<Translated>>,
     pub graph: Option<Arc<Graph>>,
+    /// Sorted by row.
+    remarks: Arc<[Remark]>,
 }
 
 impl Model {
+    pub fn new(document: Arc<Document>, translated: Option<Translated>) -> Self {
+        let mut model = Self { document, translated: None, graph: None, remarks: Arc::default() };
+        if let Some(mut translated) = translated {
+            model.add_remarks(std::mem::take(&mut translated.remarks));
+            model.translated = Some(Arc::new(translated));
+        }
+        model
+    }
+
+    pub fn add_remarks(&mut self, mut remarks: Vec<Remark>) {
+        remarks.extend_from_slice(&self.remarks);
+        remarks.sort_by_key(|remark| (remark.row, std::cmp::Reverse(remark.mark)));
+        self.remarks = remarks.into();
+    }
+
     pub fn source(&self) -> &dyn Listing {
         &*self.document.shader
     }
@@ -88,7 +107,7 @@ impl Model {
     }
 
     pub fn remarks(&self) -> &[Remark] {
-        self.translated.as_ref().map_or(&[], |translated| &translated.remarks)
+        &self.remarks
     }
 
     pub fn listing(&self, pane: Pane) -> Option<&dyn Listing> {

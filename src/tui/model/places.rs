@@ -106,6 +106,14 @@ impl Model {
         near.iter().filter(|it| inside || exact(it)).map(|&(_, row)| ("offset", row)).collect()
     }
 
+    /// The first source row that became code of the first entry point, and not a declaration.
+    pub fn first_code(&self) -> Option<usize> {
+        let view = self.view()?;
+        let code = view.module.body(view.module.entry_points.first()?.function).take(MOST);
+        let rows = code.filter_map(|value| view.module[value].origin.row());
+        rows.filter(|&row| row < self.source().rows()).min()
+    }
+
     /// The entry points and then the other functions, each under its name.
     pub fn functions(&self) -> Vec<Place> {
         let Some(view) = self.view() else { return Vec::new() };

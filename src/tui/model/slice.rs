@@ -4,29 +4,15 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::Dfs;
 
 use super::{Model, Pane, Related};
-use crate::ir::{Module, Op, Operand, Value};
+use crate::analysis::Outline;
+use crate::ir::{Cfg, Module, Op, Operand, Value};
 use crate::tui::command::Way;
 use crate::tui::task::Progress;
-
-/// The variable, register or handle that a pointer or image comes from.
-fn root(module: &Module, mut value: Value) -> Value {
-    use Op::{AccessChain, BufferElement, ImageTexelPointer, InBoundsAccessChain};
-    // Only invalid modules have longer chains, which may be circles.
-    for _ in 0..64 {
-        match module[value].op {
-            AccessChain | InBoundsAccessChain | BufferElement | ImageTexelPointer => {
-                value = module.arg(value, 0);
-            }
-            _ => break,
-        }
-    }
-    value
-}
 
 /// Calls `needs` with each value and each that it depends on. A load depends on every store to its
 /// variable, and a phi on the branches that choose its input.
 fn dependences(module: &Module, mut needs: impl FnMut(Value, Value)) {
-    let mut cfg = crate::ir::Cfg::default();
+    let (mut cfg, outline) = (Cfg::default(), Outline::new(module));
     for function in module.function_ids() {
         cfg.compute(module, function);
         for &block in &module[function].blocks {
@@ -41,7 +27,7 @@ fn dependences(module: &Module, mut needs: impl FnMut(Value, Value)) {
             if module[value].op == Op::Store
                 && let Some(pointer) = args.next()
             {
-                let place = root(module, pointer);
+                let place = outline.root(pointer);
                 needs(place, value);
                 // Through its variable, a store would depend on all other stores to that.
                 args.chain(module.args(pointer).skip(1)).for_each(|arg| needs(value, arg));

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::changes::{Changes, Outline};
+use super::changes::{Changes, Digest};
 use super::multimap::Multimap;
 use super::translated::{advance, turn, values_by_row};
 use super::{Document, Translated};
@@ -51,7 +51,7 @@ impl StepView {
         };
         steps[..step].iter().try_for_each(|name| run(&mut translation, name))?;
         let module = &translation.state.module;
-        let outline = Outline::new(module);
+        let digest = Digest::new(module);
         let before = (module.value_bound() <= KEPT_BEFORE).then(|| module.clone());
         // A pass that fails may leave the IR in any state, while a lifter leaves what it has made.
         let failed = translated.failure.is_some() && step == translated.last_step();
@@ -60,7 +60,7 @@ impl StepView {
         }
         progress.proceed()?;
         let module = translation.state.module;
-        let after = Outline::new(&module);
+        let after = Digest::new(&module);
         let blocks = || module.functions.iter().flat_map(|function| &function.blocks).copied();
         let by_row = |block: Block| Some((module[block].origin.row()?, block.index()));
         let named = |target: fn(&crate::ir::Merge) -> Option<Block>| {
@@ -68,7 +68,7 @@ impl StepView {
         };
         Some(Self {
             step,
-            changes: Changes::new(&outline, &after, &module, document.shader.rows()),
+            changes: Changes::new(&digest, &after, &module, document.shader.rows()),
             instructions: after.instructions(),
             before: before.map(|module| (Lookup::new(&module), module)).map(|it| (it.1, it.0)),
             lookup: Lookup::new(&module),
@@ -121,6 +121,16 @@ impl StepView {
         };
         let values = self.values_of(row).chain(self.values_of(row).filter_map(heir));
         values.map(Operand::from).chain(self.blocks.get(row).map(|block| Block::new(block).into()))
+    }
+
+    /// Up to `most` instructions that perform a source row: its own, or if none are left, their heirs.
+    pub fn code_of(&self, row: usize, most: usize) -> Vec<Value> {
+        let alive = |value: &Value| self.module[*value].op != Op::Removed;
+        let mut code: Vec<_> = self.values_of(row).filter(alive).take(most).collect();
+        if code.is_empty() {
+            code.extend(self.of_row(row).filter_map(Operand::value).filter(alive).take(most));
+        }
+        code
     }
 
     /// A block's phis and instructions; with `removed`, also those that this step took out of it.
@@ -177,7 +187,18 @@ impl StepView {
             Operand::Function(function) => {
                 let typed = |&value: &Value| format!("{value}: {}", printer.ty(module[value].ty));
                 let parameters: Vec<_> = module[function].parameters.iter().map(typed).collect();
-                format!("function {}({})", printer.function(function), parameters.join(", "))
+                let (name, parameters) =
+                    (printer.function(function).to_string(), parameters.join(", "));
+                match module
+                    .entry_points
+                    .iter()
+                    .find(|it| it.function == function && it.name != name)
+                {
+                    Some(entry) => {
+                        format!("function {name}({parameters}) ; entry point {}", entry.name)
+                    }
+                    None => format!("function {name}({parameters})"),
+                }
             }
             _ => printer.operand(subject).to_string(),
         }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Document;
 use super::document::label;
 use super::multimap::Multimap;
+use crate::error::Error;
 use crate::front::Listing;
 use crate::ir::{Module, Origin, Value};
 use crate::pipeline::Snapshot;
@@ -42,7 +43,8 @@ pub struct TableRow {
     pub uses: Vec<Value>,
     /// Why each flag is set, and what that caused.
     pub reasons: Vec<String>,
-    pub problem: Option<String>,
+    /// Whether the root signature fails to bind it.
+    pub is_unbound: bool,
     /// How it differs from the translation before, and in which cells.
     pub mark: Option<Mark>,
     pub changed: Vec<usize>,
@@ -53,8 +55,8 @@ pub struct TableRow {
 #[derive(Default)]
 pub struct Table {
     pub rows: Vec<TableRow>,
-    /// What is wrong with the root signature as a whole.
-    pub problems: Vec<String>,
+    /// Why the shader's own root signature could not be read.
+    pub unreadable_root: Option<Error>,
     columns: [Vec<Column>; 2],
     by_source: Multimap,
     by_variable: FxHashMap<Value, usize>,
@@ -83,13 +85,14 @@ impl TableRow {
             format!("{} at {}, so {}", cause.flag, places(listing, &rows), cause.effect)
         };
         let mut reasons: Vec<_> = row.causes.iter().map(reason).collect();
+        reasons.extend(row.root_problem.as_ref().map(|problem| format!("{} {problem}", row.slot)));
         reasons.extend((!row.used).then(|| format!("{} is declared but never used", row.slot)));
         Self {
             cells: DESCRIPTOR_COLUMNS.iter().map(|column| column.1(&row)).collect(),
             names: vec![row.slot.clone(), row.name.clone()],
             sources: sources(row.origin, row.uses.iter().map(|found| found.origin)),
             uses: row.uses.iter().map(|found| found.value).collect(),
-            problem: row.root_problem.as_ref().map(|problem| format!("{} {problem}", row.slot)),
+            is_unbound: row.root_problem.is_some(),
             reasons,
             descriptor: Some(row),
             ..Self::default()
@@ -157,9 +160,7 @@ impl Table {
         for (direction, ports) in [("in", &review.inputs), ("out", &review.outputs)] {
             rows.extend(ports.iter().map(|port| TableRow::of_port(direction, port, shader)));
         }
-        let mut problems = review.problems;
-        problems.retain(|problem| rows.iter().all(|row| row.problem.as_ref() != Some(problem)));
-        problems.extend(root.err().map(|error| error.to_string()));
+
         let columns = |tab, headings: Vec<&'static str>| {
             let column = |(index, heading): (usize, &'static str)| {
                 let cells = rows.iter().filter(|row| row.tab == tab).map(|row| &row.cells[index]);
@@ -180,7 +181,13 @@ impl Table {
             let rows = rows.iter().enumerate();
             rows.flat_map(|(index, row)| row.sources.iter().map(move |&source| (source, index)))
         });
-        Self { rows, problems, columns, by_source, by_variable: FxHashMap::default() }
+        Self {
+            rows,
+            unreadable_root: root.err(),
+            columns,
+            by_source,
+            by_variable: FxHashMap::default(),
+        }
     }
 
     /// Gives each descriptor the variables that it has at the end of the translation.

@@ -37,8 +37,8 @@ pub struct Translated {
     pub failure: Option<Error>,
     pub output: Option<Arc<Emitted>>,
     pub table: Table,
-    /// Sorted by row.
-    pub remarks: Vec<Remark>,
+    /// The failure, the warnings and the assumptions, until a model takes them.
+    pub(super) remarks: Vec<Remark>,
     /// For each source row, why nothing may be left of it.
     fates: Vec<Option<Fate>>,
 }
@@ -115,13 +115,8 @@ fn remarks(
     remarks.extend(module.assumptions.iter().map(|assumption| {
         Remark::new(Mark::Assumed, "assumed", &assumption.text, assumption.origin.row())
     }));
-    let unbound =
-        table.rows.iter().filter_map(|row| Some((row.problem.as_ref()?, row.sources.first())));
-    let problems = unbound.chain(table.problems.iter().map(|problem| (problem, None)));
     remarks.extend(
-        problems
-            .map(|(text, row)| Remark::new(Mark::Warning, "root signature", text, row.copied())),
+        table.unreadable_root.iter().map(|error| of_error(Mark::Warning, "warning", error)),
     );
-    remarks.sort_by_key(|remark| remark.row);
     remarks
 }

@@ -1,6 +1,8 @@
 //! A clipped part of the screen. All text reaches the terminal through here, and so through
 //! [`plain`].
 
+use std::ops::Range;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
@@ -9,6 +11,7 @@ use unicode_width::UnicodeWidthChar;
 
 use crate::text::plain;
 use crate::tui::highlight::Highlighter;
+use crate::tui::theme;
 
 /// The columns that `text` takes on a canvas.
 pub fn width(text: &str) -> i64 {
@@ -78,8 +81,8 @@ impl<'a> Canvas<'a> {
         let y = self.area.y + (self.area.height - height) / 2;
         let mut popup = self.within(Rect::new(x, y, width, height));
         popup.clear();
-        let inside = popup.border(crate::tui::theme::ACCENT);
-        popup.text(1, 0, &format!(" {title} "), crate::tui::theme::ACCENT);
+        let inside = popup.border(theme::ACCENT);
+        popup.text(1, 0, &format!(" {title} "), theme::ACCENT);
         inside
     }
 
@@ -96,13 +99,7 @@ impl<'a> Canvas<'a> {
         end
     }
 
-    pub(in crate::tui) fn fill(
-        &mut self,
-        columns: std::ops::Range<i64>,
-        y: i64,
-        c: char,
-        style: Style,
-    ) {
+    pub(in crate::tui) fn fill(&mut self, columns: Range<i64>, y: i64, c: char, style: Style) {
         for x in columns.start.max(0)..columns.end.min(self.width()) {
             self.put(x, y, c, style);
         }
@@ -127,5 +124,27 @@ impl<'a> Canvas<'a> {
         let x = self.width() - width(text);
         self.text(x, y, text, style);
         x
+    }
+
+    /// Draws plain text from column `x` on, as far as it lies in `columns`, and marks where it is cut.
+    pub(in crate::tui) fn clipped(
+        &mut self,
+        columns: Range<i64>,
+        mut x: i64,
+        y: i64,
+        text: &str,
+        style_at: impl Fn(usize) -> Style,
+    ) {
+        for (at, c) in text.char_indices().take_while(|_| !columns.is_empty()) {
+            let next = x + c.width().unwrap_or(0) as i64;
+            if next > columns.end {
+                self.put(columns.end - 1, y, '…', style_at(at));
+                return;
+            }
+            if x >= columns.start {
+                self.put(x, y, if x == columns.start && at > 0 { '…' } else { c }, style_at(at));
+            }
+            x = next;
+        }
     }
 }

@@ -40,6 +40,8 @@ pub enum Mark {
     Added,
     Warning,
     Error,
+    /// The debugger has just run it.
+    Running,
 }
 
 impl Mark {
@@ -51,6 +53,7 @@ impl Mark {
             Self::Added => ("+", theme::ADDED),
             Self::Warning => ("!", theme::WARNING),
             Self::Error => ("✗", theme::ERROR),
+            Self::Running => ("▶", theme::VALUE),
         }
     }
 }
@@ -97,9 +100,9 @@ impl Row<'_> {
         start = canvas.text(start, y, &self.label, whole.unwrap_or(theme::QUIET));
         if let Some((aside, style)) = &self.aside {
             let wanted = width(aside);
-            let room = wanted.min(((end - start) / 2).max(end - start - width(&self.text) - 2));
+            let room = wanted.min(((end - start) / 3).max(end - start - width(&self.text) - 2));
             let style = whole.filter(|_| lit).unwrap_or(*style);
-            clipped(canvas, end - room..end, end - room, y, &plain(aside), |_| style);
+            canvas.clipped(end - room..end, end - room, y, &plain(aside), |_| style);
             end -= room + 1;
         }
         let text = plain(&self.text);
@@ -107,7 +110,7 @@ impl Row<'_> {
         let spans = language.and_then(|language| canvas.highlighter.spans(language, &text));
         let spans = spans.as_deref().unwrap_or_default();
         let found = matches(&text, self.search);
-        clipped(canvas, start..end, start + self.indent, y, &text, |at| {
+        canvas.clipped(start..end, start + self.indent, y, &text, |at| {
             if found.iter().any(|range| range.contains(&at)) {
                 return theme::MATCH;
             }
@@ -115,27 +118,5 @@ impl Row<'_> {
             let own = span.map_or(self.style, |span| span.1);
             whole.map_or(own, |whole| whole.add_modifier(self.style.add_modifier))
         });
-    }
-}
-
-/// Draws text from column `x` on, as far as it lies in `columns`, and marks where it is cut.
-fn clipped(
-    canvas: &mut Canvas,
-    columns: Range<i64>,
-    mut x: i64,
-    y: i64,
-    text: &str,
-    style_at: impl Fn(usize) -> Style,
-) {
-    for (at, c) in text.char_indices().take_while(|_| !columns.is_empty()) {
-        let next = x + unicode_width::UnicodeWidthChar::width(c).unwrap_or(0) as i64;
-        if next > columns.end {
-            canvas.put(columns.end - 1, y, '…', style_at(at));
-            return;
-        }
-        if x >= columns.start {
-            canvas.put(x, y, if x == columns.start && at > 0 { '…' } else { c }, style_at(at));
-        }
-        x = next;
     }
 }

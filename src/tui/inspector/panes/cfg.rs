@@ -58,9 +58,11 @@ impl CfgPane<'_> {
         if x >= canvas.width() || end < 0 {
             return;
         }
+        let (across, upright) =
+            if self.graph.is_divergent(block) { ('╌', '╎') } else { ('─', '│') };
         let bottom = y + node.lines.len() as i64;
         for (y, corners) in [(y, ['╭', '╮']), (bottom, ['╰', '╯'])] {
-            canvas.fill(x..end, y, '─', style);
+            canvas.fill(x..end, y, across, style);
             canvas.put(x, y, corners[0], style);
             canvas.put(end, y, corners[1], style);
         }
@@ -71,15 +73,21 @@ impl CfgPane<'_> {
                 row.text.push(' ');
                 row.draw(canvas, start..end.min(start + Row::GUTTER + width(&row.text)), y);
             } else {
-                canvas.put(x, y, '│', style);
+                canvas.put(x, y, upright, style);
                 row.draw(canvas, x + 1..end, y);
-                canvas.put(end, y, '│', style);
+                canvas.put(end, y, upright, style);
             }
         }
     }
 
     fn border_style(&self, block: Block) -> Style {
-        if self.current() == Some(block) { theme::ACCENT } else { theme::QUIET }
+        let debugger = self.inspector.debugger.as_ref();
+        match block {
+            _ if self.current() == Some(block) => theme::ACCENT,
+            _ if debugger.is_some_and(|it| it.came_from.contains_key(&block)) => theme::VALUE,
+            _ if self.graph.is_divergent(block) => theme::DIVERGENT,
+            _ => theme::QUIET,
+        }
     }
 
     fn row(&self, line: usize) -> Row<'_> {
@@ -101,6 +109,7 @@ impl CfgPane<'_> {
         } else {
             row.mark = row.mark.max(self.remark(kind, source));
         }
+        inspector.add_values(Pane::Cfg, line, &mut row);
         if let (Line::Header(_), Light::Faded) = (kind, row.light) {
             row.light = Light::Normal;
         }

@@ -13,7 +13,10 @@ impl Inspector {
         let unplaced = self.model.remarks().iter().take_while(|remark| remark.row.is_none());
         let faults = unplaced.filter(|remark| remark.mark == Mark::Error);
         let faults = faults.map(|fault| (format!("{}: {}", fault.name, fault.text), theme::ERROR));
-        let mut facts: Vec<_> = faults.chain(self.model.explain(self.selected)).collect();
+        let mut facts: Vec<_> = faults
+            .chain(self.value_facts().into_iter().flatten())
+            .chain(self.model.explain(self.selected))
+            .collect();
         facts.retain(|fact| !fact.0.is_empty());
         facts
     }

@@ -40,7 +40,8 @@ impl Stroke {
 #[derive(Clone, Copy, Default)]
 struct Cell {
     directions: u8,
-    bundle: u32,
+    /// Whether an edge turns or ends here. Where none does, edges that meet only cross.
+    is_corner: bool,
     stroke: Stroke,
 }
 
@@ -54,17 +55,19 @@ struct Grid {
 impl Grid {
     fn add(&mut self, x: i64, y: i64, new: Cell) {
         let cell = &mut self.cells[(y * self.width + x) as usize];
-        if cell.directions != 0 && cell.bundle == new.bundle {
-            cell.directions |= new.directions;
-            cell.stroke = cell.stroke.max(new.stroke);
-        } else if cell.directions & (UP | DOWN) == 0 {
-            // Where two edges cross, the upright one passes over.
-            *cell = new;
-        }
+        let is_corner = cell.is_corner || new.is_corner;
+        // Where two edges cross, the upright one passes over.
+        let upright = |cell: &Cell| cell.directions & (UP | DOWN) != 0;
+        let stroke = match (upright(cell), upright(&new)) {
+            (true, false) if !is_corner => cell.stroke,
+            (false, true) if !is_corner => new.stroke,
+            _ => cell.stroke.max(new.stroke),
+        };
+        *cell = Cell { directions: cell.directions | new.directions, is_corner, stroke };
     }
 
     /// Adds the part of a straight line that is in view.
-    fn line(&mut self, from: (i64, i64), to: (i64, i64), like: Cell) {
+    fn line(&mut self, from: (i64, i64), to: (i64, i64), stroke: Stroke) {
         let (first, last) = (from.min(to), from.max(to));
         for y in first.1.max(0)..=last.1.min(self.height - 1) {
             for x in first.0.max(0)..=last.0.min(self.width - 1) {
@@ -75,7 +78,11 @@ impl Grid {
                     (x < last.0, RIGHT),
                 ];
                 let directions = ways.iter().filter(|way| way.0).map(|way| way.1).sum();
-                self.add(x, y, Cell { directions, ..like });
+                self.add(
+                    x,
+                    y,
+                    Cell { directions, is_corner: (x, y) == first || (x, y) == last, stroke },
+                );
             }
         }
     }
@@ -88,7 +95,9 @@ pub fn draw(pane: &CfgPane, canvas: &mut Canvas) {
     let in_view = |edge: &&Edge| {
         i64::from(edge.rows.start) < rows.end && i64::from(edge.rows.end) > rows.start
     };
+    let debugger = pane.inspector.debugger.as_ref();
     let stroke = |edge: &Edge| match edge {
+        _ if debugger.is_some_and(|it| it.taken.contains(&(edge.from, edge.to))) => Stroke::Taken,
         _ if current == Some(edge.from) || current == Some(edge.to) => Stroke::Near,
         Edge { is_back: true, .. } => Stroke::Back,
         _ => Stroke::Forward,
@@ -99,19 +108,17 @@ pub fn draw(pane: &CfgPane, canvas: &mut Canvas) {
     let place = |point: Point| (i64::from(point.x) - pane.left, i64::from(point.y) - pane.top);
     for &(stroke, edge) in &edges {
         for pair in edge.path.windows(2) {
-            grid.line(
-                place(pair[0]),
-                place(pair[1]),
-                Cell { directions: 0, bundle: edge.bundle, stroke },
-            );
+            grid.line(place(pair[0]), place(pair[1]), stroke);
         }
     }
     for (index, cell) in (0..).zip(&grid.cells).filter(|(_, cell)| cell.directions != 0) {
+        let crosses = !cell.is_corner && cell.directions & UP != 0;
+        let directions = if crosses { UP | DOWN } else { cell.directions };
         let glyphs = if cell.stroke == Stroke::Taken { THICK } else { THIN };
         canvas.put(
             index % width,
             index / width,
-            glyphs[usize::from(cell.directions)],
+            glyphs[usize::from(directions)],
             cell.stroke.style(),
         );
     }
@@ -126,8 +133,7 @@ pub fn draw(pane: &CfgPane, canvas: &mut Canvas) {
         canvas.put(x, y, if stroke == Stroke::Taken { '┰' } else { '┬' }, style);
         canvas.text(x + 1, y, label(pane, edge), style);
         if let (true, Some(&foot)) = (edge.is_back, edge.path.get(2)) {
-            let (x, y) = place(foot);
-            canvas.put(x, y - 1, '▲', style);
+            canvas.put(place(foot).0, y, '▲', style);
         }
     }
 }

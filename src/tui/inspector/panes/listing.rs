@@ -38,6 +38,7 @@ pub fn draw(inspector: &Inspector, pane: Pane, canvas: &mut Canvas) {
             Pane::Source => dress_source(inspector, index, &mut row),
             _ => dress_output(inspector, index, &mut row),
         }
+        inspector.add_values(pane, index, &mut row);
         row.draw(canvas, 0..canvas.width(), y);
     }
 }

@@ -4,6 +4,7 @@ mod cfg;
 mod detail;
 mod edges;
 pub mod header;
+pub mod lanes;
 mod listing;
 mod table;
 
@@ -32,6 +33,7 @@ pub fn draw(inspector: &Inspector, canvas: &mut Canvas) {
             Pane::Table => table::draw(inspector, inside),
         }
     }
+    lanes::draw(inspector, &mut canvas.within(areas.lanes));
     detail::draw(inspector, &mut canvas.within(areas.detail));
 }
 

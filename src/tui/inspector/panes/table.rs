@@ -44,7 +44,7 @@ pub fn draw(inspector: &Inspector, canvas: &mut Canvas) {
         let (index, y) = (view.shown[place], y + 1);
         let row = &table.rows[index];
         let found = (is_scan && view.tab == Tab::Descriptors).then_some(Mark::Added);
-        let mark = row.problem.as_ref().map(|_| Mark::Warning).or(row.mark).or(found);
+        let mark = row.is_unbound.then_some(Mark::Warning).or(row.mark).or(found);
         let light = inspector.light(Pane::Table, index);
         Row { light, mark, ..Row::default() }.draw(canvas, 0..canvas.width(), y);
         let cells =
