@@ -6,6 +6,7 @@ mod listing;
 mod llvm;
 mod opcode;
 mod program;
+mod reflection;
 mod resource;
 
 use std::ops::Range;
@@ -101,12 +102,12 @@ pub fn decode(bytes: &[u8], _path: Option<&Path>, _profile: &Profile) -> Result<
     let mut program = Program::default();
     let described = program.read(&module);
     // Names are a convenience, so a damaged copy gives what it can and no error.
-    if let Some(reflection) = &parts.reflection
+    if let Some(part) = &parts.reflection
         && program.resources.iter().any(|resource| resource.name.is_empty())
     {
-        resource::reflect(&mut program.resources, &read(reflection, Extent::Metadata).0);
+        reflection::reflect(&mut program, &read(part, Extent::Metadata).0);
     } else {
-        resource::reflect(&mut program.resources, &module);
+        reflection::reflect(&mut program, &module);
     }
     Ok(Box::new(Dxil {
         bytes: bytes.to_vec(),

@@ -32,6 +32,7 @@ bitflags::bitflags! {
     pub struct ShaderFlags: u64 {
         const DISABLE_MATH_REFACTORING = 1 << 1;
         const EARLY_DEPTH_STENCIL = 1 << 3;
+        const LOW_PRECISION = 1 << 5;
         const UAV_LOAD_ADDITIONAL_FORMATS = 1 << 13;
         const NATIVE_LOW_PRECISION = 1 << 23;
     }

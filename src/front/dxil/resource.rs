@@ -1,6 +1,6 @@
 //! Resources as metadata declares them, or as a handle's annotation describes them.
 
-use super::llvm::{Module, Node, Span, TypeDef, TypeId, ValueId, ValueKind};
+use super::llvm::{Module, Node, Span, ValueId, ValueKind};
 use super::program::{described, name, word};
 use crate::error::{Result, bail, ensure};
 use crate::front::d3d::texture::Dimension;
@@ -10,9 +10,7 @@ use crate::ir::{BufferMember, Class, Declared, Origin, Scalar, Text, Type};
 const CLASSES: [Class; 4] = [Class::Srv, Class::Uav, Class::Cbv, Class::Sampler];
 /// The register of a library's resource that is left to the linker.
 pub const UNBOUND: u32 = u32::MAX;
-const MAX_RESOURCES: usize = 1 << 16;
-/// Of all constant buffers together. Those past it go without names.
-const MAX_MEMBERS: usize = 1 << 16;
+pub const MAX_RESOURCES: usize = 1 << 16;
 
 pub fn class(code: u64) -> Result<Class> {
     let Some(&class) = CLASSES.get(code as usize) else { bail!("unknown resource class {code}") };
@@ -170,6 +168,8 @@ pub struct Resource {
     /// The variable through which a library reaches it.
     pub global: Option<u32>,
     pub members: Vec<BufferMember>,
+    /// Whether the integers of minimum precision in its structure have a sign, if they all agree.
+    pub signed_minimum: Option<bool>,
     pub span: Span,
     pub origin: Origin,
 }
@@ -185,7 +185,7 @@ pub fn find(resources: &[Resource], class: Class, id: u32) -> Option<usize> {
     resources.binary_search_by_key(&(class, id), Resource::key).ok()
 }
 
-fn declarations(module: &Module) -> impl Iterator<Item = (Class, Node<'_>)> {
+pub fn declarations(module: &Module) -> impl Iterator<Item = (Class, Node<'_>)> {
     let lists = CLASSES.into_iter().zip(module.named("dx.resources").at(0).items());
     lists.flat_map(|(class, list)| list.items().map(move |node| (class, node)))
 }
@@ -206,6 +206,7 @@ pub fn read(module: &Module, resources: &mut Vec<Resource>) -> Result<()> {
                 count: (count != u32::MAX).then_some(count),
                 global: node.at(1).value().and_then(|value| global(module, value)),
                 members: Vec::new(),
+                signed_minimum: None,
                 span,
                 origin: Origin::NONE,
             })
@@ -226,70 +227,4 @@ fn global(module: &Module, mut value: ValueId) -> Option<u32> {
         ValueKind::Global(index) => Some(index),
         _ => None,
     }
-}
-
-/// Fills in names and the members of constant buffers, from a module that has kept them.
-pub fn reflect(resources: &mut [Resource], module: &Module) {
-    let mut annotations = None;
-    let mut room = MAX_MEMBERS;
-    for (class, node) in declarations(module).take(MAX_RESOURCES) {
-        let Some(index) = node.at(0).word().and_then(|id| find(resources, class, id)) else {
-            continue;
-        };
-        let resource = &mut resources[index];
-        if [node.at(3).word(), node.at(4).word()] != [resource.space, resource.register].map(Some) {
-            continue;
-        }
-        if resource.name.is_empty() {
-            resource.name = name(node.at(2));
-        }
-        if class == Class::Cbv {
-            let annotations = annotations.get_or_insert_with(|| struct_annotations(module));
-            resource.members = members(module, annotations, node.at(1), room).unwrap_or_default();
-            room -= resource.members.len();
-        }
-    }
-}
-
-/// The annotation of each struct, sorted by type.
-fn struct_annotations(module: &Module) -> Vec<(TypeId, Node<'_>)> {
-    let mut lists = module.named("dx.typeAnnotations").items();
-    let Some(list) = lists.find(|list| list.at(0).word() == Some(0)) else { return Vec::new() };
-    let pair = |index| Some((module.value(list.at(index).value()?)?.ty, list.at(index + 1)));
-    let mut pairs: Vec<_> = (1..list.items().len()).step_by(2).filter_map(pair).collect();
-    pairs.sort_by_key(|pair| pair.0);
-    pairs
-}
-
-fn members(
-    module: &Module,
-    annotations: &[(TypeId, Node)],
-    variable: Node,
-    room: usize,
-) -> Option<Vec<BufferMember>> {
-    const OFFSET: u32 = 3;
-    const NAME: u32 = 6;
-    let types = &module.types;
-    let mut ty = types.pointee(module.value(variable.value()?)?.ty).ok()?.0;
-    while let TypeDef::Array { element, .. } = types[ty] {
-        ty = element;
-    }
-    let annotation = annotations[annotations.binary_search_by_key(&ty, |pair| pair.0).ok()?].1;
-    let fields = annotation.items().skip(1).zip(0..).take(room).map(|(field, index)| {
-        let size = types.part(ty, index).and_then(|member| match types[member] {
-            TypeDef::Vector { element, length } => length.checked_mul(types.bits(element)? / 8),
-            _ => Some(types.bits(member)? / 8),
-        });
-        let offset = field.tagged(OFFSET).word().unwrap_or(0);
-        BufferMember { name: name(field.tagged(NAME)), offset, size: size.unwrap_or(u32::MAX) }
-    });
-    let mut members: Vec<_> = fields.collect();
-    members.sort_by_key(|member| member.offset);
-    // An array or a struct reaches as far as the next member.
-    let mut end = annotation.at(0).word().unwrap_or(0);
-    for member in members.iter_mut().rev() {
-        member.size = member.size.min(end.saturating_sub(member.offset));
-        end = member.offset;
-    }
-    Some(members)
 }

@@ -21,7 +21,7 @@ fn assert_handled(bytes: &[u8], what: std::fmt::Arguments) {
         Ok(Code::Spirv(words)) => assert_eq!(support::validate(words), Ok(()), "{what}"),
         Ok(_) => panic!("{what}: not SPIR-V"),
         Err(error) => {
-            let is_ours = error.message().contains("bug");
+            let is_ours = error.message().starts_with("the IR is invalid");
             assert!(error.place() != Place::Unknown && !is_ours, "{what}: {error}");
         }
     }

@@ -255,11 +255,11 @@ impl Shader {
         self.outputs += 1;
     }
 
-    /// What it outputs, which must be the same at every step. `t1` holds 11, 12 and so on.
+    /// What it outputs, which must be the same at every step. `t0[1]` holds 11, 12 and so on.
     #[track_caller]
     pub fn results(&self) -> Vec<u64> {
         let resources = json!({
-            "t0": {"u32": self.inputs},
+            "t0[0]": {"u32": self.inputs},
             "t0[1]": {"u32": [11, 12, 13]},
             "u0": {"zeros": 2 * self.outputs},
         });
@@ -274,10 +274,13 @@ impl Shader {
 /// Bitcode.
 impl Shader {
     fn type_id(&mut self, ty: Ty) -> u64 {
-        match ty {
-            Ty::Pointer(part) | Ty::Array(_, part) => drop(self.type_id(*part)),
-            Ty::Struct(_, members) => members.iter().for_each(|&member| drop(self.type_id(member))),
-            _ => {}
+        let parts = match ty {
+            Ty::Pointer(part) | Ty::Array(_, part) => std::slice::from_ref(part),
+            Ty::Struct(_, members) => members,
+            _ => &[],
+        };
+        for &part in parts {
+            self.type_id(part);
         }
         self.types.iter().position(|&known| known == ty).unwrap_or_else(|| {
             self.types.push(ty);
@@ -376,7 +379,8 @@ impl Shader {
             };
             types.push(record);
         }
-        let function = |index| (8, vec![self.types.len() as u64 + index, 0, index.min(1), 0, 0]);
+        let function =
+            |index: u64| (8, vec![self.types.len() as u64 + index, 0, index.min(1), 0, 0]);
         let functions = (0..signatures.len() as u64).map(function).collect();
         [[types, signatures].concat(), functions]
     }

@@ -214,11 +214,26 @@ impl Lifter<'_, '_> {
                 }
             } else {
                 let pointer = self.unit(bound.value, start, index);
-                let value = self.convert(value, self.pointee(pointer).1)?;
+                let value = match (ty, self.pointee(pointer).1) {
+                    (Type::U16, Type::U32) => self.widen_minimum(bound, value),
+                    (_, stored) => self.convert(value, stored)?,
+                };
                 self.b.store(pointer, value);
             }
         }
         Ok(Lifted::Nothing)
+    }
+
+    /// Before shader model 6.2 a store does not say whether an integer of minimum precision has a
+    /// sign. Only the buffer's type does.
+    fn widen_minimum(&mut self, bound: Bound, value: Value) -> Value {
+        let resource = self.program.resources.get(bound.descriptor.index());
+        let signed = resource.and_then(|resource| resource.signed_minimum).unwrap_or_else(|| {
+            let slot = self.b[bound.descriptor].slot().to_string();
+            self.b.assume(format!("what is stored in {slot} is min16uint rather than min16int"));
+            false
+        });
+        self.b.op(if signed { Op::SConvert } else { Op::UConvert }, Type::U32, [value])
     }
 
     pub(super) fn update_counter(&mut self) -> Result<Lifted> {

@@ -52,6 +52,7 @@ pub struct Bound {
     pub value: Value,
     pub class: Class,
     pub shape: Shape,
+    pub descriptor: DescriptorId,
 }
 
 impl Lifter<'_, '_> {
@@ -278,7 +279,7 @@ impl Lifter<'_, '_> {
     fn bound(&mut self, id: DescriptorId, handle: Handle) -> Bound {
         let value = handle.value.or_else(|| self.made(id, handle).value).expect("it has been made");
         let Properties { class, shape, .. } = self.descriptors[id.index()];
-        Bound { value, class, shape }
+        Bound { value, class, shape, descriptor: id }
     }
 
     /// As [`resource`](Self::resource), for a 64-bit atomic. An annotation does not say that an

@@ -96,10 +96,7 @@ impl Survey {
     fn cast(&mut self, module: &Module, ty: TypeId, source: u32) {
         let TypeDef::Pointer { space: GROUP_SHARED, .. } = module.types[ty] else { return };
         let source = module.value(source).and_then(|source| module.types.pointee(source.ty).ok());
-        let mut held = source.map_or(ty, |(pointee, _)| pointee);
-        while let TypeDef::Array { element, .. } = module.types[held] {
-            held = element;
-        }
+        let held = module.types.innermost(source.map_or(ty, |(pointee, _)| pointee));
         self.casts_shared_floats |= matches!(module.types[held], TypeDef::Float(_));
     }
 }

@@ -88,6 +88,14 @@ impl Types {
         }
     }
 
+    /// What is left of a type without the arrays around it.
+    pub fn innermost(&self, mut ty: TypeId) -> TypeId {
+        while let TypeDef::Array { element, .. } = self[ty] {
+            ty = element;
+        }
+        ty
+    }
+
     /// The number of parts of an aggregate or vector.
     pub fn length(&self, ty: TypeId) -> Option<u32> {
         match self[ty] {
