@@ -66,6 +66,12 @@ impl Lifter<'_, '_> {
                 let both = self.several::<2>(0, ty)?;
                 self.b.apply(if opcode == FMax { Op::NMax } else { Op::NMin }, both)
             }
+            // Unlike DXBC, DXIL says that a precise one is not fused.
+            FMad if self.b.flags.contains(Flags::PRECISE) => {
+                let [x, y, z] = self.several(0, ty)?;
+                let product = self.b.apply(Op::FMul, [x, y]);
+                self.b.apply(Op::FAdd, [product, z])
+            }
             FMad => {
                 let all = self.several(0, ty)?;
                 d3d::mad(&mut self.b, all)
