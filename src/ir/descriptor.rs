@@ -85,6 +85,8 @@ pub struct Table {
     pub stride: u32,
     pub count: u32,
     pub holds: Holds,
+    /// The source language cannot see the entries, so code uses them only to reach their resources.
+    pub hidden: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -32,6 +32,7 @@ struct Base {
     slot: Slot,
     target: DescriptorId,
     stride: u32,
+    hidden: bool,
 }
 
 #[derive(Default)]
@@ -41,6 +42,8 @@ pub struct Buffers {
     /// Whether addresses serve only to access their buffers. Each buffer can then be taken to begin
     /// at zero, and the driver's table is needed no more.
     rebased: bool,
+    /// Whether the code can see some address as a number.
+    may_escape: bool,
     /// The loads and stores through physical pointers.
     accesses: Vec<Value>,
 }
@@ -63,7 +66,7 @@ fn base_of(module: &Module, load: Value) -> Option<(Base, bool)> {
         Holds::Handles(_) => None,
     });
     let (table, target) = entries.find(|(table, _)| (table.count > 1) == slot.index.is_some())?;
-    Some((Base { slot, target, stride: table.stride }, slot.offset & 4 != 0))
+    Some((Base { slot, target, stride: table.stride, hidden: table.hidden }, slot.offset & 4 != 0))
 }
 
 impl Buffers {
@@ -78,6 +81,7 @@ impl Buffers {
             if !(0..MAX_ROUNDS).any(|round| buffers.round(module, &cfg, round == 0)) {
                 buffers.facts.fill(Fact::Mixed);
             }
+            buffers.may_escape = buffers.bases.iter().any(|base| !base.hidden);
             module.body(function).for_each(|value| buffers.inspect(module, value));
         }
         buffers
@@ -167,12 +171,29 @@ impl Buffers {
             _ if inst.op == Op::ConvertUToPtr || inst.op.is_atomic() => Fact::Plain,
             (Op::IAdd | Op::Bitcast | Op::CopyObject, None) if inst.ty.bits() == 32 => first,
             (Op::ISub, None) if place == 0 => first,
+            // A register that is written under a guard mixes in whatever it held before.
+            (Op::IAdd, Some(other))
+                if inst.ty.bits() == 32
+                    && let Some(base) = self.beside_mixed(first, other) =>
+            {
+                base
+            }
             (Op::ISub | Op::IEqual | Op::INotEqual, Some(second @ Fact::Based(_)))
                 if first == second =>
             {
                 Fact::Plain
             }
             _ => Fact::Mixed,
+        }
+    }
+
+    /// Of two terms, the one that is based on a hidden address if the other is mixed.
+    fn beside_mixed(&self, one: Fact, other: Fact) -> Option<Fact> {
+        match (one, other) {
+            (Fact::Based(base), Fact::Mixed) | (Fact::Mixed, Fact::Based(base)) => {
+                self.bases[base as usize].hidden.then_some(Fact::Based(base))
+            }
+            _ => None,
         }
     }
 
@@ -198,7 +219,7 @@ impl Buffers {
             self.rebased &= self.base(module, pointer).is_some();
             self.accesses.push(value);
         }
-        if op.effect() != Effect::Pure && op != Op::Phi {
+        if self.may_escape && op.effect() != Effect::Pure && op != Op::Phi {
             self.rebased &= module
                 .args(value)
                 .all(|arg| matches!(self.fact(module, arg), Fact::Plain | Fact::Unseen));
@@ -215,7 +236,8 @@ impl Buffers {
 
     /// The element of a buffer that a physical pointer points to.
     pub fn access(&mut self, b: &mut Builder, pointer: Value) -> Option<Value> {
-        let Some((Base { slot, target, stride }, mut low, offset)) = self.base(b, pointer) else {
+        let Some((Base { slot, target, stride, .. }, mut low, offset)) = self.base(b, pointer)
+        else {
             let origin = b.origin;
             if b.assumptions
                 .last()

@@ -8,37 +8,60 @@ use super::{Slot, element, operands_of, reach, slot_of, without_casts};
 use crate::error::{Result, bail, ensure, error};
 use crate::ir::{
     Builder, Descriptor, DescriptorId, Flags, Holds, ImageAction, ImageArgs, ImageForm, Module, Op,
-    Operand, ResourceKind, Type, Typing, Value, eval, image_operand_range,
+    Operand, Reason, ResourceKind, Table, Type, Typing, Value, eval, image_operand_range,
 };
 
 /// A handle outside the driver's tables is known by its constant buffer, counted from this space.
 const FIRST_UNIFORM_SPACE: u32 = 3;
 
+/// Space, register, whether it is an array, type, and the place of a separate sampler.
+type Key = (u32, u32, bool, Type, Option<(DescriptorId, u32)>);
+
 #[derive(Default)]
 pub struct Images {
-    /// By space, register, whether it is an array, type, and the place of a separate sampler.
-    recovered: FxHashMap<(u32, u32, bool, Type, Option<(DescriptorId, u32)>), DescriptorId>,
+    recovered: FxHashMap<Key, DescriptorId>,
     /// The descriptors that stood for a whole table, and now stand for the first thing found in it.
     reused: FxHashSet<DescriptorId>,
+
+    loads: Vec<Value>,
+}
+
+fn table_of(module: &Module, slot: Slot) -> Option<Table> {
+    module[slot.buffer].tables.iter().copied().find(|table| {
+        let within = slot.offset.wrapping_sub(table.offset) / table.stride < table.count;
+        matches!(table.holds, Holds::Handles(_)) && table.hidden && within
+    })
 }
 
 /// Where a handle comes from. Its texture and its sampler may be loaded apart, masked and joined.
-fn sources(module: &Module, handle: Value) -> Option<(Slot, Option<Slot>)> {
+fn loads(module: &Module, handle: Value) -> (Value, Option<Value>) {
     let part = |value| {
         let value = without_casts(module, value);
         let masked = operands_of(module, value, Op::BitwiseAnd)
             .filter(|&[_, mask]| module.constant_bits(mask).is_some());
-        slot_of(module, masked.map_or(value, |[word, _]| without_casts(module, word)))
+        masked.map_or(value, |[word, _]| without_casts(module, word))
     };
     match operands_of(module, without_casts(module, handle), Op::BitwiseOr) {
-        Some([texture, sampler]) => {
-            Some((part(texture)?, Some(part(sampler).filter(|slot| slot.index.is_none())?)))
-        }
-        None => Some((part(handle)?, None)),
+        Some([texture, sampler]) => (part(texture), Some(part(sampler))),
+        None => (part(handle), None),
     }
 }
 
 impl Images {
+    /// Takes the loads from tables of handles out, so that the table need not be bound.
+    pub fn finish(self, module: &mut Module) -> bool {
+        for &load in &self.loads {
+            let nothing = module.undef(module[load].ty);
+            module.remove(load, Some(nothing), Reason::Recovered);
+        }
+        for block in (0..module.blocks.len()).filter(|_| !self.loads.is_empty()) {
+            let mut insts = std::mem::take(&mut module.blocks[block].insts);
+            insts.retain(|&value| module[value].op != Op::Removed);
+            module.blocks[block].insts = insts;
+        }
+        !self.loads.is_empty()
+    }
+
     /// A lifter gives a handle in a register as the index into an array of its whole table.
     pub fn handle(&mut self, b: &mut Builder, handle: Value) -> Result<()> {
         let (whole, Some(word)) = (DescriptorId(b.literal(handle, 0)), b.args(handle).next())
@@ -49,13 +72,20 @@ impl Images {
             return Ok(());
         }
         let untraced = || error!("this handle cannot be traced to a constant buffer slot");
-        let (slot, sampler) = sources(b, word).ok_or_else(untraced)?;
-        let table = b[slot.buffer].tables.iter().copied().find(|table| {
-            let within = slot.offset.wrapping_sub(table.offset) / table.stride < table.count;
-            table.holds == Holds::Handles(b[whole].class) && within
-        });
+        let (load, sampler) = loads(b, word);
+        let slot = slot_of(b, load).ok_or_else(untraced)?;
+        let fixed =
+            |load| slot_of(b, load).filter(|slot| slot.index.is_none()).ok_or_else(untraced);
+        let sampler = sampler.map(fixed).transpose()?;
+        let table = table_of(b, slot);
+        let fits = table.is_none_or(|table| table.holds == Holds::Handles(b[whole].class));
+        ensure!(
+            fits,
+            "the handle of a texture is used as that of an image, or the other way round"
+        );
         let (space, register, count, index) = match table {
             Some(table) => {
+                self.loads.push(load);
                 let first = (slot.offset - table.offset) / table.stride;
                 let count = reach(b, slot.index, table.stride, table.count - first);
                 (0, first, count, element(b, slot.index.filter(|_| count > 1), table.stride))

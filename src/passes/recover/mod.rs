@@ -121,7 +121,7 @@ pub fn run(module: &mut Module) -> Result<()> {
             }
         }
     }
-    if replaced {
+    if images.finish(module) || replaced {
         module.values().for_each(|value| module.resolve_operands(value));
     }
     buffers.finish(module);

@@ -203,12 +203,13 @@ impl Lifter<'_> {
         self.set_predicate(self.i.get(Field::PredDest), slow);
     }
 
-    /// Each lane of a quad adds, subtracts one way or the other, or takes B alone.
+    /// Each lane of a quad adds, subtracts one way or the other, or takes B alone. The first lane
+    /// has the top two bits of the settings.
     pub(super) fn swizzled_add(&mut self) {
         let (mut a, mut b, signs) =
             (self.a(Type::F32), self.second(Type::F32), self.i.get(Field::Mask));
         for setting in 1..4 {
-            let lanes = (0..4).filter(|lane| signs >> (2 * lane) & 3 == setting);
+            let lanes = (0..4).filter(|lane| signs >> (6 - 2 * lane) & 3 == setting);
             let lanes = lanes.fold(0, |mask, lane| mask | 1 << lane);
             if lanes != 0 {
                 let chosen = self.in_quad_lanes(lanes);

@@ -29,6 +29,14 @@ use crate::front::common::interface::Interface;
 use crate::ir::{Block, Builder, Flags, Merge, Module, Op, Operand, Origin, Type, Value};
 use crate::profile::{self, Profile};
 
+/// The branch around a run of instructions that have one guard.
+#[derive(Clone, Copy)]
+struct OpenBranch {
+    guard: Option<operands::GuardId>,
+    header: Block,
+    end: Block,
+}
+
 struct Lifter<'a> {
     b: Builder<'a>,
     shader: &'a Maxwell,
@@ -38,8 +46,7 @@ struct Lifter<'a> {
     i: Instruction,
     index: usize,
     registers: operands::Registers,
-    /// The guard of the open branch, and the block in which it ends.
-    guarded: Option<(operands::GuardId, Block)>,
+    guarded: Option<OpenBranch>,
     /// Whether anything reads a condition code other than the carry.
     reads_all_flags: bool,
     /// Whether an IADD3.X reads the carry, which may then be two.
@@ -192,7 +199,7 @@ impl<'a> Lifter<'a> {
     }
 
     fn end_branch(&mut self) {
-        if let Some((_, end)) = self.guarded.take() {
+        if let Some(OpenBranch { end, .. }) = self.guarded.take() {
             self.b.branch(end);
             self.b.enter(end);
         }
@@ -202,7 +209,7 @@ impl<'a> Lifter<'a> {
     fn guarded_instruction(&mut self, node: &Node) -> Result<()> {
         let (code, branches) = (self.i.guard(), self.i.is_conditional() && needs_branch(self.i));
         let id = self.registers.guard_id(code).filter(|_| self.i.flow_test().is_none());
-        if !branches || id.is_none() || self.guarded.map(|open| open.0) != id {
+        if !branches || id.is_none() || self.guarded.and_then(|open| open.guard) != id {
             self.end_branch();
         }
         self.b.origin = origin_of(self.index);
@@ -211,9 +218,9 @@ impl<'a> Lifter<'a> {
         }
         if branches && self.guarded.is_none() {
             let (holds, then, end) = (self.condition()?, self.b.new_block(), self.b.new_block());
+            self.guarded = Some(OpenBranch { guard: id, header: self.b.block, end });
             self.b.branch_if(holds, then, end);
             self.b.enter(then);
-            self.guarded = Some((id.unwrap_or_default(), end));
         }
         let selects =
             (code != PT && !branches && self.i.opcode != Opcode::Nop).then(|| self.predicate(code));

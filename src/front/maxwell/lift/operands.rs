@@ -21,16 +21,23 @@ const FIRST_PREDICATE: usize = RZ as usize;
 const FIRST_FLAG: usize = FIRST_PREDICATE + PT as usize;
 const BARRIER_RESULT: usize = FIRST_FLAG + Flag::DoubleCarry as usize + 1;
 
-/// Stands for one guard for as long as its predicate is not written. No guard has the default.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Stands for one guard for as long as its predicate is not written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GuardId(u32);
+
+/// The arms of the selection that a guarded write left in a register. Taking the one that applies
+/// spares a chain of selections, and keeps addresses apart from what their registers held before.
+#[derive(Clone, Copy)]
+struct Selected {
+    guard: GuardId,
+    then: Value,
+    otherwise: Value,
+}
 
 #[derive(Clone, Copy)]
 struct Place {
     register: Value,
-    /// What was last written, if that was selected by a guard. Under the same guard it is what the
-    /// register holds, which spares a chain of selections and keeps addresses traceable.
-    selected: Option<(GuardId, Value)>,
+    selected: Option<Selected>,
 }
 
 pub struct Registers {
@@ -104,8 +111,8 @@ impl Lifter<'_> {
     #[inline]
     fn read_place(&mut self, at: usize, ty: Type) -> Value {
         match self.place(at) {
-            Place { selected: Some((id, value)), .. } if Some(id) == self.registers.guard => {
-                self.b.bitcast(value, ty)
+            Place { selected: Some(arms), .. } if Some(arms.guard) == self.registers.guard => {
+                self.b.bitcast(arms.then, ty)
             }
             Place { register, .. } => self.b.read(register, ty),
         }
@@ -114,18 +121,28 @@ impl Lifter<'_> {
     #[inline]
     fn write_place(&mut self, at: usize, mut value: Value) {
         let Place { register, selected: before } = self.place(at);
+        // What the register holds where the guard fails.
+        let otherwise = before.zip(self.registers.guard).and_then(|(arms, guard)| {
+            match arms.guard.0 ^ guard.0 {
+                0 => Some(arms.otherwise),
+                8 => Some(arms.then),
+                _ => None,
+            }
+        });
         let mut selected = None;
         if let Some(condition) = self.registers.selects {
-            selected = self.registers.guard.map(|id| (id, value));
             let ty = self.b.ty(value);
-            let old = match (before, self.registers.guard) {
-                // The two arms of an if and else leave nothing of the value before them.
-                (Some((earlier, old)), Some(id)) if earlier.0 ^ id.0 == 8 => {
-                    self.b.bitcast(old, ty)
-                }
-                _ => self.b.read(register, ty),
+            let otherwise = match otherwise {
+                Some(otherwise) => self.b.bitcast(otherwise, ty),
+                None => self.b.read(register, ty),
             };
-            value = self.b.select(condition, value, old);
+            selected = self.registers.guard.map(|guard| Selected { guard, then: value, otherwise });
+            value = self.b.select(condition, value, otherwise);
+        } else if let (Some(otherwise), Some(branch)) = (otherwise, self.guarded) {
+            // The path around the branch needs no selection either.
+            let store = self.b.declare(Op::Store, Type::VOID, &[register.into(), otherwise.into()]);
+            let header = &mut self.b[branch.header].insts;
+            header.insert(header.len() - 1, store);
         }
         self.registers.places[at] = Some(Place { register, selected });
         self.b.write(register, value);

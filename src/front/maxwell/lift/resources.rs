@@ -153,8 +153,10 @@ impl Lifter<'_> {
         if let Some((class, _)) = handles {
             let Span { offset, stride, count } =
                 if class == Class::Uav { layout.images } else { layout.textures };
-            return self
-                .add_table(bank, Table { offset, stride, count, holds: Holds::Handles(class) });
+            return self.add_table(
+                bank,
+                Table { offset, stride, count, holds: Holds::Handles(class), hidden: true },
+            );
         } else if bank != 0 {
             return;
         }
@@ -167,10 +169,10 @@ impl Lifter<'_> {
             {
                 let id = self.table_buffer(class, span, entry, indexed);
                 let count = self.b[id].count.unwrap_or(1);
-                let holds = Holds::Addresses(id);
+                let (holds, hidden) = (Holds::Addresses(id), layout.driver != Driver::Cuda);
                 self.add_table(
                     bank,
-                    Table { offset: offset - within, stride: span.stride, count, holds },
+                    Table { offset: offset - within, stride: span.stride, count, holds, hidden },
                 );
             }
             _ if layout.driver == Driver::Cuda => {}
