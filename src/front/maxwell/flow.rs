@@ -15,6 +15,7 @@ const MAX_GROWTH: usize = 8;
 const ALWAYS_ALLOWED: usize = 1 << 16;
 const MAX_STACK: u32 = 1024;
 const MAX_CASES: usize = 1024;
+const MAX_TABLES: usize = 1024;
 /// How far back the source of a register is looked for.
 const LOOK_BACK: usize = 64;
 
@@ -31,8 +32,11 @@ pub enum Jump {
     None,
     To(usize),
     Exit,
-    /// The node for each value of the register.
-    Table(Vec<(u32, usize)>),
+    /// The node for each value of the register. Without the table itself they are guessed.
+    Table {
+        cases: Vec<(u32, usize)>,
+        guessed: bool,
+    },
 }
 
 #[derive(Clone, Debug, Default)]
@@ -57,8 +61,7 @@ pub struct Flow {
     pub nodes: Vec<Node>,
     /// For each instruction.
     pub reached: Vec<bool>,
-    /// The BRX instructions whose tables are not known.
-    pub guessed: Vec<usize>,
+
     /// The first one. The nodes are then incomplete.
     pub fault: Option<Error>,
 }
@@ -111,6 +114,8 @@ struct Walker<'a> {
     stacks: FxHashMap<Token, u32>,
     known: FxHashMap<(usize, u32), usize>,
     budget: usize,
+    /// How many BRX instructions there are, up to the limit.
+    tables: usize,
     flow: Flow,
 }
 
@@ -123,6 +128,7 @@ impl Flow {
             tokens: vec![Token { popped_by: 0, target: 0, below: 0, depth: 0 }],
             stacks: FxHashMap::default(),
             known: FxHashMap::default(),
+            tables: 0,
             budget: ALWAYS_ALLOWED.max(MAX_GROWTH * code.len()),
             flow: Self { reached: vec![false; code.len()], ..Self::default() },
         };
@@ -146,9 +152,9 @@ impl Walker<'_> {
     fn find_leaders(&mut self) {
         for (index, &instruction) in self.code.iter().enumerate() {
             let opcode = instruction.opcode;
-            if opcode == Opcode::Brx && self.budget > 0 {
+            if opcode == Opcode::Brx && self.tables < MAX_TABLES {
+                self.tables += 1;
                 let cases = self.cases(index).unwrap_or_default();
-                self.budget = self.budget.saturating_sub(cases.len()).max(1);
                 cases.iter().for_each(|&(_, target)| self.leaders[target] = true);
             } else if (matches!(opcode, Opcode::Bra | Opcode::Cal) || popped_by(opcode).is_some())
                 && let Ok(target) = self.target(index)
@@ -270,13 +276,13 @@ impl Walker<'_> {
             Opcode::Bra => (self.target(index)?, stack),
             Opcode::Cal => (self.target(index)?, self.push(stack, Opcode::Ret, index + 1)?),
             Opcode::Brx => {
+                ensure!(self.tables < MAX_TABLES, "the code has {MAX_TABLES} or more BRX");
+                self.spend(LOOK_BACK)?;
                 let cases = self.cases(index)?;
                 self.spend(cases.len())?;
-                if self.table(index).is_none() {
-                    self.flow.guessed.push(index);
-                }
+                let guessed = self.table(index).is_none();
                 let cases = cases.into_iter().map(|(value, at)| (value, self.node(at, stack)));
-                return Ok(Jump::Table(cases.collect()));
+                return Ok(Jump::Table { cases: cases.collect(), guessed });
             }
             _ => match self.entries(stack).find(|(_, token)| token.popped_by == opcode as u8) {
                 Some((_, token)) => (token.target as usize, token.below),

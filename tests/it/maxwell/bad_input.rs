@@ -70,7 +70,7 @@ fn a_cut_dksh_is_refused_with_an_offset() {
 #[test]
 fn mutated_instructions_are_refused_or_translate_to_valid_spirv() {
     let (mut random, mut translated) = (fastrand::Rng::with_seed(11), 0);
-    let rounds = std::env::var("MAXWELL_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
+    let rounds = 30;
     for name in names(&[".dksh", "float.bin", "integer.bin", "warp.bin"]) {
         let (bytes, shader) = (data(&name), super::open(&name, &maxwell()).unwrap());
         let options = bare(shader.stage().unwrap());

@@ -150,6 +150,13 @@ fn shuffles_and_swizzled_adds_give_derivatives() {
 }
 
 #[test]
+fn the_input_primitive_follows_the_vertices_that_are_read() {
+    let module = module(&data("particles.dksh"), &maxwell(), "lift");
+    assert!(module.entry_points[0].mode(rspirv::spirv::ExecutionMode::InputPoints).is_some());
+    assert!(assumes(&module, "the input primitive is points"));
+}
+
+#[test]
 fn a_pass_through_shader_emits_its_input() {
     let mut header = [0u32; 20];
     (header[0], header[6]) = (1 | 3 << 5 | 4 << 10 | 1 << 24, 0x3);

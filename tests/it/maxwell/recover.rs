@@ -34,7 +34,7 @@ fn addresses_become_buffers_and_the_table_goes() {
     assert_eq!((has_pointers("ssa"), has_pointers("recover")), (true, false));
     assert_eq!(
         bound(&bytes, &maxwell()),
-        ["ubo1", "ubo2[2]", "ubo7", "ssbo0", "ssbo3", "ssbo4", "ssbo4[2]"]
+        ["ubo1", "ubo2[2]", "ubo7", "ssbo0", "ssbo3", "ssbo4", "ssbo4[12]"]
     );
 }
 

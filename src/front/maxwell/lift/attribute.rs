@@ -9,6 +9,7 @@ use crate::front::common::arithmetic::{offset_index, truth_mask};
 use crate::front::common::interface::Base;
 use crate::front::maxwell::isa::{Field, Instruction, Opcode, RZ};
 use crate::ir::{Op, Stage, Type, Value};
+use crate::profile::GeometryInput;
 
 const POSITION_W: u32 = 0x7c;
 const GENERICS: u32 = 0x80;
@@ -61,6 +62,7 @@ pub struct Attributes {
     pub wrote_outputs: bool,
     /// Whether a vertex is emitted to another stream than the first.
     pub has_streams: bool,
+    pub guessed_primitive: Option<GeometryInput>,
 }
 
 /// The addresses that an attribute instruction names.

@@ -1,10 +1,11 @@
-//! Guesses whether data is float or integer, which Vulkan must be told and the hardware need not.
+//! Guesses at what Vulkan must be told and the hardware need not: types and primitives.
 //!
 //! A guess looks at nearby code in the order of its addresses. It is shown as an assumption.
 
 use crate::front::maxwell::flow::last_writer;
 use crate::front::maxwell::isa::{Field, Instruction, Opcode, RZ, Source};
 use crate::ir::Type;
+use crate::profile::GeometryInput;
 
 const LOOK_AHEAD: usize = 48;
 /// How many copies are looked through.
@@ -72,5 +73,39 @@ pub fn word(ty: Type) -> &'static str {
         Type::U32 => "uint",
         Type::I32 => "sint",
         _ => "float",
+    }
+}
+
+/// The vertex whose entry an ISBERD reads: the constant that ends a chain of multiply-adds.
+fn vertex(code: &[Instruction], mut index: usize) -> Option<u32> {
+    let (mut register, mut added) = (code[index].base(), 0u32);
+    for _ in 0..2 * COPIES {
+        if register == RZ {
+            return Some(added);
+        }
+        let writer;
+        (index, writer) = last_writer(code, index, register)?;
+        register = match (writer.opcode, writer.source_b(), writer.source_c()) {
+            (Opcode::Xmad | Opcode::Imad | Opcode::Vmad, _, Source::Register(addend)) => addend,
+            (Opcode::Mov, Source::Register(from), _) => from,
+            (Opcode::Mov | Opcode::Iadd, Source::Immediate(number), _) => {
+                added = added.checked_add(number)?;
+                if writer.opcode == Opcode::Mov { RZ } else { writer.base() }
+            }
+            _ => return None,
+        };
+    }
+    None
+}
+
+/// The smallest primitive that has every vertex that a geometry shader reads.
+pub fn primitive(code: &[Instruction]) -> GeometryInput {
+    let reads = (0..code.len()).filter(|&index| code[index].opcode == Opcode::Isberd);
+    match reads.map(|index| vertex(code, index).unwrap_or(2)).max() {
+        Some(0) => GeometryInput::Points,
+        Some(1) => GeometryInput::Lines,
+        Some(2) | None => GeometryInput::Triangles,
+        Some(3) => GeometryInput::LinesAdjacency,
+        Some(_) => GeometryInput::TrianglesAdjacency,
     }
 }

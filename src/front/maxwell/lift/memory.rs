@@ -11,8 +11,9 @@ use super::atomic::{Atomic, Number};
 use crate::error::{Result, ensure};
 use crate::front::common::arithmetic::offset_index;
 use crate::front::common::memory::{Barrier, atomic, barrier, guarded_index};
-use crate::front::maxwell::isa::{Field, Opcode, RZ};
+use crate::front::maxwell::isa::{Field, Instruction, Opcode, RZ};
 use crate::ir::{Flags, Op, Operand, Scalar, Stage, Type, Value};
+use crate::profile::Api;
 
 /// All that the hardware has for a workgroup.
 const MAX_SHARED_BYTES: u32 = 48 << 10;
@@ -74,7 +75,15 @@ impl Lifter<'_> {
         // The largest shared array leaves no room for a spare cell.
         let last = last - u32::from(class == StorageClass::Workgroup && bytes == MAX_SHARED_BYTES);
         let ty = self.b.array_type(cell, last + 1);
-        let variable = self.b.variable(class, ty, None);
+        // A store to part of a cell reads the rest, which the interpreter would mark as undefined.
+        let store = if class == StorageClass::Workgroup { Opcode::Sts } else { Opcode::Stl };
+        let is_partial = |found: Instruction| {
+            found.opcode == store && Width::of(found.get(Field::Size)).ty() != cell
+        };
+        let can_clear = store == Opcode::Stl || self.api == Api::Vulkan;
+        let zeros = (can_clear && self.reached().any(is_partial))
+            .then(|| self.b.declare(Op::ConstantNull, ty, &[]));
+        let variable = self.b.variable(class, ty, zeros);
         self.b.name(variable, name);
         Array { variable, cell, last }
     }

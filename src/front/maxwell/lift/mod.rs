@@ -24,10 +24,13 @@ use smallvec::SmallVec;
 use super::Maxwell;
 use super::flow::{Jump, Node, origin_of, transfers};
 use super::isa::{Field, Instruction, Opcode, PT};
-use crate::error::{Result, bail};
+use crate::error::{Result, bail, ensure};
 use crate::front::common::interface::Interface;
 use crate::ir::{Block, Builder, Flags, Merge, Module, Op, Operand, Origin, Type, Value};
-use crate::profile::{self, Profile};
+use crate::profile::{self, Api, Profile};
+
+/// Some instructions, such as an indexed ALD, stand for hundreds of operations.
+const MAX_VALUES: usize = 1 << 22;
 
 /// The branch around a run of instructions that have one guard.
 #[derive(Clone, Copy)]
@@ -41,6 +44,7 @@ struct Lifter<'a> {
     b: Builder<'a>,
     shader: &'a Maxwell,
     options: &'a profile::Maxwell,
+    api: Api,
     interface: Interface,
     /// The instruction that is being lifted, and its index.
     i: Instruction,
@@ -70,6 +74,7 @@ pub(super) fn lift(shader: &Maxwell, profile: &Profile, module: &mut Module) -> 
         b,
         shader,
         options: &profile.maxwell,
+        api: profile.api,
         interface: Interface::new(model, profile.api),
         i: shader.code[0],
         index: 0,
@@ -114,7 +119,7 @@ impl<'a> Lifter<'a> {
         // The entry block may have no predecessor.
         let returns = |node: &Node| match &node.jump {
             Jump::To(target) => *target == 0,
-            Jump::Table(cases) => cases.iter().any(|case| case.1 == 0),
+            Jump::Table { cases, .. } => cases.iter().any(|case| case.1 == 0),
             _ => false,
         };
         let mut blocks: SmallVec<[Block; 16]> = SmallVec::with_capacity(nodes.len());
@@ -143,6 +148,10 @@ impl<'a> Lifter<'a> {
         self.registers.forget_guards();
         for index in node.start..node.end {
             (self.i, self.index) = (self.shader.code[index], index);
+            ensure!(
+                self.b.value_bound() < MAX_VALUES,
+                "the code is over {MAX_VALUES} operations long"
+            );
             if self.i.guard() != PT | 8 && !transfers(self.i) {
                 self.guarded_instruction(node)?;
             }
@@ -170,7 +179,7 @@ impl<'a> Lifter<'a> {
                     self.b.enter(taken);
                 }
                 match jump {
-                    Jump::Table(cases) => self.switch(cases, blocks),
+                    Jump::Table { cases, guessed } => self.switch(cases, *guessed, blocks),
                     _ => self.exit()?,
                 }
             }
@@ -186,9 +195,9 @@ impl<'a> Lifter<'a> {
         Ok(self.and(guard, holds))
     }
 
-    fn switch(&mut self, cases: &[(u32, usize)], blocks: &[Block]) {
-        if self.shader.flow.guessed.contains(&self.index) {
-            self.assume("a BRX whose table is not known jumps forward, no further than where lanes meet again (--constants)");
+    fn switch(&mut self, cases: &[(u32, usize)], guessed: bool, blocks: &[Block]) {
+        if guessed {
+            self.assume("a BRX without its table jumps forward, before lanes meet (--constants)");
         }
         // The register holds one of the values, so the last one needs no label.
         let (&(_, default), cases) = cases.split_last().expect("a table has a case");

@@ -2,14 +2,14 @@
 
 use rspirv::spirv::{BuiltIn, ExecutionMode, Scope, StorageClass};
 
-use super::Lifter;
 use super::attribute::{INPUT, OUTPUT, addresses};
+use super::{Lifter, guess};
 use crate::error::{Result, bail, ensure, error};
 use crate::front::common::memory::scope;
 use crate::front::maxwell::flow::last_writer;
 use crate::front::maxwell::isa::{Field, Opcode, RZ, Source};
 use crate::ir::{Op, Stage, Type, Value};
-use crate::profile::{GeometryInput, GeometryOutput};
+use crate::profile::{GeometryInput, GeometryOutput, Maxwell};
 
 const ASSUMED_WORKGROUP: [u32; 3] = [32, 1, 1];
 const MAX_THREADS: u64 = 1024;
@@ -49,10 +49,22 @@ impl Lifter<'_> {
         self.setting(file, self.options.invocations, assumed, text).clamp(1, 32)
     }
 
+    fn guess_primitive(&mut self) -> GeometryInput {
+        let (primitive, why) = match self.passes_through() {
+            true => (GeometryInput::Triangles, ""),
+            false => (guess::primitive(&self.shader.code), ", going by the vertices that are read"),
+        };
+        self.assume(
+            format!("the input primitive is {primitive:?}{why} (maxwell.input_primitive)")
+                .to_lowercase(),
+        );
+        *self.attributes.guessed_primitive.insert(primitive)
+    }
+
     /// Its execution mode and its vertices.
     pub(super) fn input_primitive(&mut self) -> (ExecutionMode, u32) {
-        let text = "the input primitives are triangles (maxwell.input_primitive)";
-        match self.setting(None, self.options.input_primitive, GeometryInput::Triangles, text) {
+        let known = self.options.input_primitive.or(self.attributes.guessed_primitive);
+        match known.unwrap_or_else(|| self.guess_primitive()) {
             GeometryInput::Points => (ExecutionMode::InputPoints, 1),
             GeometryInput::Lines => (ExecutionMode::InputLines, 2),
             GeometryInput::LinesAdjacency => (ExecutionMode::InputLinesAdjacency, 4),
@@ -62,8 +74,7 @@ impl Lifter<'_> {
     }
 
     fn pixel_outputs(&mut self) -> (u32, bool, bool) {
-        let crate::profile::Maxwell { color_mask, writes_sample_mask, writes_depth, .. } =
-            *self.options;
+        let Maxwell { color_mask, writes_sample_mask, writes_depth, .. } = *self.options;
         self.shader.program.header.map(|header| header.pixel_outputs()).unwrap_or_else(|| {
             let text = "R0 to R3 end up as colour target 0, and nothing else is written (maxwell.color_mask)";
             (self.setting(None, color_mask, 15, text), writes_sample_mask, writes_depth)
@@ -75,6 +86,12 @@ impl Lifter<'_> {
     }
 
     pub(super) fn declare_stage(&mut self) -> Result<()> {
+        for slot in self.options.types.keys() {
+            let kind =
+                slot.split(|letter: char| letter.is_ascii_digit()).next().unwrap_or_default();
+            let known = ["tex", "img", "in", "out", "patch"].contains(&kind);
+            ensure!(known, "{slot:?} is no slot that has a type, as tex0, img0, in0 and out0 are");
+        }
         let untyped =
             |prefix: &str| !self.options.types.keys().any(|slot| slot.starts_with(prefix));
         match self.shader.stage {
