@@ -17,6 +17,7 @@ use crate::front::Listing;
 use crate::ir::{Module, Naming, Text};
 use crate::pipeline::{Options, Snapshot, Translation};
 use crate::profile::{Api, Binding};
+use crate::triage::check::{self, Hazard};
 use crate::vulkan::{Device, Job};
 
 /// Run a shader on the CPU, at any step of its translation, or on a Vulkan driver
@@ -154,7 +155,11 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
         return Err(error!("there is nothing to run before the step \"lift\"").into());
     }
     let device = open_device(args, &options)?;
-    let Snapshot { module, scan, .. } = input.snapshot(&options, args.step.as_deref())?;
+    let state = input.snapshot(&options, args.step.as_deref())?;
+    if let Some(stop) = device.as_ref().and_then(|_| broken_structure(&input, &options, &state)) {
+        return stopped(&input, &options, stop);
+    }
+    let Snapshot { module, scan, .. } = state;
     if let [first, _, ..] = &module.entry_points[..]
         && options.entry.is_none()
     {
@@ -217,6 +222,14 @@ fn open_device(args: &Args, options: &Options) -> Outcome<Option<Device>> {
         Runner::Vulkan => return Ok(Some(Device::open(args.device.as_deref())?)),
     };
     Err(Error::new(misfit).into())
+}
+
+/// A driver may crash on it, and take this process along.
+fn broken_structure(input: &Input, options: &Options, state: &Snapshot) -> Option<Stop> {
+    state.module.header.as_ref()?;
+    let findings = check::examine(&*input.shader, options, state);
+    let found = findings.into_iter().find(|found| found.hazard == Hazard::BrokenStructure)?;
+    Some(error!("no driver takes this module: {}", found.message).in_row(found.origin).into())
 }
 
 fn prepare(module: &Module, options: &Options, inputs: &Inputs) -> Result<Program, Stop> {

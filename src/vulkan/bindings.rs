@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rspirv::spirv::Decoration;
 
 use super::Job;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail, ensure, error};
 use crate::exec::image::Sampler;
 use crate::exec::{Binder, Inputs, Kind, ResourceId, Run, Site};
 use crate::ir::{DescriptorId, ImageType, Lookup, TypeDef, View, ViewPart};
@@ -65,11 +65,24 @@ pub(super) fn plan(
             let ty = planner.vulkan_type(view)?;
             let slot =
                 bindings.entry(binding).or_insert(Slot { ty, count: 1, elements: BTreeMap::new() });
-            ensure!(slot.ty == ty, "the binding {binding} holds descriptors of more than one type");
+            slot.ty = shared_type(slot.ty, ty).ok_or_else(|| {
+                error!("the binding {binding} holds descriptors of several types")
+            })?;
             planner.fill(slot, view, only_used);
         }
     }
     Ok(bindings)
+}
+
+/// An image and a sampler on one binding are the two halves of a combined one.
+fn shared_type(one: VulkanType, other: VulkanType) -> Option<VulkanType> {
+    use VulkanType::{CombinedImageSampler, SampledImage, Sampler};
+    let is_half = |ty| matches!(ty, Sampler | SampledImage | CombinedImageSampler);
+    if one == other {
+        Some(one)
+    } else {
+        (is_half(one) && is_half(other)).then_some(CombinedImageSampler)
+    }
 }
 
 impl Planner<'_> {
@@ -108,7 +121,11 @@ impl Planner<'_> {
         for (index, resource) in found {
             slot.count = slot.count.max(index.saturating_add(1));
             if self.inputs.resources[resource].kind != Kind::Null {
-                slot.elements.entry(index).or_insert_with(|| self.element(view, resource));
+                let new = self.element(view, resource);
+                let known = slot.elements.entry(index).or_insert(new);
+                if known.image.is_none() && new.image.is_some() {
+                    *known = new;
+                }
             }
         }
     }

@@ -217,7 +217,6 @@ impl Features {
             CullDistance => core.shader_cull_distance,
             ImageCubeArray | SampledCubeArray => core.image_cube_array,
             SampleRateShading | InterpolationFunction => core.sample_rate_shading,
-            SparseResidency => core.shader_resource_residency,
             MinLod => core.shader_resource_min_lod,
             MultiViewport => core.multi_viewport,
             DrawParameters => v11.shader_draw_parameters,

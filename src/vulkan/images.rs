@@ -1,14 +1,15 @@
-//! Images, their views, and samplers.
+//! Images, views of them and of buffers, and samplers.
 
 use ash::vk;
-use rspirv::spirv::Dim;
+use rspirv::spirv::{Dim, ImageFormat};
 
-use super::failed;
 use super::formats::{depth_format, vulkan_format};
 use super::session::{Buffer, Session};
+use super::{failed, samples};
 use crate::error::{Result, bail, ensure};
 use crate::exec::image::{AddressMode, Filter, Sampler, Shape, TexelFormat, format_name};
 use crate::ir::ImageType;
+use crate::scan::VulkanType;
 
 const LAYOUT: vk::ImageLayout = vk::ImageLayout::GENERAL;
 
@@ -20,11 +21,17 @@ pub(super) struct Uses {
     pub compares: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Direction {
+    Upload,
+    Download,
+}
+
 pub(super) struct Image {
     raw: vk::Image,
     kind: vk::ImageType,
     cube: bool,
-    shape: Shape,
+    pub shape: Shape,
     format: vk::Format,
     aspect: vk::ImageAspectFlags,
     /// Holds the texels on their way in and out.
@@ -44,22 +51,31 @@ fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
     vk::Extent3D { width, height, depth }
 }
 
+fn check_shape(shape: Shape, bytes: &[u8], dim: Dim) -> Result<()> {
+    let [width, height, depth] = shape.size;
+    let size = shape.texels().saturating_mul(TexelFormat::of(shape.format).bytes() as u64);
+    let chain = width.max(height).max(depth).checked_ilog2().map_or(0, |last| last + 1);
+    let complete = size > 0 && size <= bytes.len() as u64 && shape.levels <= chain;
+    ensure!(complete, "it does not have the texels or levels of its size");
+    let flat = (height == 1 || dim != Dim::Dim1D) && (depth == 1 || dim == Dim::Dim3D);
+    ensure!(flat, "it has more dimensions than the shader's image");
+    let legal = shape.samples.is_power_of_two() && shape.levels == 1 && dim == Dim::Dim2D;
+    ensure!(legal || shape.samples == 1, "it cannot have {} samples", shape.samples);
+    Ok(())
+}
+
 impl Image {
     pub fn upload(session: &mut Session, shape: Shape, bytes: &[u8], uses: Uses) -> Result<Self> {
-        let [width, height, depth] = shape.size;
-        ensure!(shape.samples == 1, "it is multisampled, and a driver cannot copy samples in");
-        let size = shape.texels().saturating_mul(TexelFormat::of(shape.format).bytes() as u64);
-        let chain = width.max(height).max(depth).checked_ilog2().map_or(0, |last| last + 1);
-        ensure!(
-            size > 0 && size <= bytes.len() as u64 && shape.levels <= chain,
-            "it does not have the texels or levels of its size"
-        );
+        check_shape(shape, bytes, uses.dim)?;
         let (kind, writable) =
             (image_kind(uses.dim), uses.usage.contains(vk::ImageUsageFlags::STORAGE));
-        let flat =
-            (height == 1 || uses.dim != Dim::Dim1D) && (depth == 1 || uses.dim == Dim::Dim3D);
-        ensure!(flat, "it has more dimensions than the shader's image");
-        let cube = kind == vk::ImageType::TYPE_2D && width == height && shape.layers >= 6;
+        let mut usage =
+            uses.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        if shape.samples != 1 {
+            usage |= vk::ImageUsageFlags::STORAGE;
+        }
+        let square = kind == vk::ImageType::TYPE_2D && shape.size[0] == shape.size[1];
+        let cube = square && shape.layers >= 6 && shape.samples == 1;
         let (format, aspect) =
             match depth_format(shape.format).filter(|_| uses.compares && !writable) {
                 Some(format) => (format, vk::ImageAspectFlags::DEPTH),
@@ -72,10 +88,8 @@ impl Image {
             .extent(extent(shape.size))
             .mip_levels(shape.levels)
             .array_layers(shape.layers)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(
-                uses.usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST,
-            );
+            .samples(vk::SampleCountFlags::from_raw(shape.samples))
+            .usage(usage);
         ensure!(
             session.device.supports_image(&info),
             "it is a {} image that the device cannot use in this way",
@@ -97,7 +111,8 @@ impl Image {
             staging: session.buffer(bytes)?,
             writable,
         };
-        image.record_upload(session);
+        image.record_layout(session);
+        image.record_copy(session, Direction::Upload)?;
         Ok(image)
     }
 
@@ -124,42 +139,39 @@ impl Image {
         (0..shape.levels).map(region).collect()
     }
 
-    fn record_upload(&self, session: &Session) {
+    fn record_layout(&self, session: &Session) {
         let transition = vk::ImageMemoryBarrier::default()
             .dst_access_mask(vk::AccessFlags::MEMORY_WRITE)
             .new_layout(LAYOUT)
             .image(self.raw)
             .subresource_range(self.range(self.shape.levels, self.shape.layers));
         session.barrier(&[transition]);
-        let (device, commands) = (session.raw(), session.commands);
-        unsafe {
-            device.cmd_copy_buffer_to_image(
-                commands,
-                self.staging.raw,
-                self.raw,
-                LAYOUT,
-                &self.regions(),
-            )
-        };
     }
 
-    pub fn record_download(&self, session: &Session) {
-        let (device, commands) = (session.raw(), session.commands);
-        unsafe {
-            device.cmd_copy_image_to_buffer(
-                commands,
-                self.raw,
-                LAYOUT,
-                self.staging.raw,
-                &self.regions(),
-            )
-        };
+    pub fn record_copy(&self, session: &mut Session, direction: Direction) -> Result<()> {
+        if self.shape.samples != 1 {
+            return samples::record_copy(session, self, direction);
+        }
+        let (device, commands, regions) = (session.raw(), session.commands, self.regions());
+        let (image, buffer) = (self.raw, self.staging.raw);
+        match direction {
+            Direction::Upload => unsafe {
+                device.cmd_copy_buffer_to_image(commands, buffer, image, LAYOUT, &regions)
+            },
+            Direction::Download => unsafe {
+                device.cmd_copy_image_to_buffer(commands, image, LAYOUT, buffer, &regions)
+            },
+        }
+        Ok(())
     }
 
     pub fn view(&self, session: &mut Session, ty: ImageType) -> Result<vk::DescriptorImageInfo> {
         use vk::ImageViewType as View;
         let fits = image_kind(ty.dim) == self.kind && (self.cube || ty.dim != Dim::DimCube);
-        ensure!(fits && !ty.multisampled, "it does not have the shape of the shader's image");
+        ensure!(
+            fits && ty.multisampled == (self.shape.samples != 1),
+            "it does not have the shape of the shader's image"
+        );
         let (types, faces) = match ty.dim {
             Dim::Dim1D => ([View::TYPE_1D, View::TYPE_1D_ARRAY], 1),
             Dim::Dim3D => ([View::TYPE_3D; 2], 1),
@@ -227,4 +239,35 @@ pub(super) fn sampler(
     }
     let sampler = unsafe { session.raw().create_sampler(&info, None) };
     session.own(sampler, ash::Device::destroy_sampler, "make a sampler")
+}
+
+/// `None` if the buffer is too short for one texel.
+pub(super) fn texel_view(
+    session: &mut Session,
+    buffer: Buffer,
+    format: ImageFormat,
+    ty: VulkanType,
+) -> Result<Option<vk::BufferView>> {
+    let needed = match ty {
+        VulkanType::StorageTexelBuffer => vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER,
+        _ => vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER,
+    };
+    let (size, device) = (TexelFormat::of(format).bytes(), session.device);
+    let texels = buffer.len / size;
+    let fits = texels <= device.limits.max_texel_buffer_elements as usize;
+    let known = device.buffer_features(vulkan_format(format)).contains(needed);
+    ensure!(
+        fits && known,
+        "it is a {} buffer that the device cannot use in this way",
+        format_name(format)
+    );
+    if texels == 0 {
+        return Ok(None);
+    }
+    let info = vk::BufferViewCreateInfo::default()
+        .buffer(buffer.raw)
+        .format(vulkan_format(format))
+        .range((texels * size) as u64);
+    let view = unsafe { device.raw.create_buffer_view(&info, None) };
+    session.own(view, ash::Device::destroy_buffer_view, "make a buffer view").map(Some)
 }

@@ -7,14 +7,17 @@
 #![allow(unsafe_code)]
 
 mod bindings;
-mod descriptors;
 mod device;
 mod features;
 mod formats;
 mod images;
 mod pipeline;
 mod pixel;
+mod residency;
+mod samples;
 mod session;
+mod sets;
+mod uploads;
 
 use ash::vk;
 use rspirv::spirv::ExecutionModel;
@@ -27,10 +30,10 @@ use crate::exec::{Inputs, Program, Run, Settings, StopKind};
 use crate::ir::{Module, Stage};
 use crate::profile::Api;
 use crate::scan::Scan;
-use descriptors::Uploads;
 use pipeline::Work;
 use pixel::Harness;
 use session::Session;
+use uploads::Uploads;
 
 /// A shader that is ready to be emitted, and the same one prepared for the interpreter.
 #[derive(Clone, Copy)]
@@ -73,6 +76,7 @@ impl Device {
     ) -> Result<Run> {
         let mut module = job.module.clone();
         module.entry_points.truncate(1);
+        residency::assume_resident(&mut module);
         let bindings = bindings::plan(job, inputs, settings.binder, rehearsal)?;
         let is_pixel = module.entry_points[0].model == ExecutionModel::Fragment;
         let harness = is_pixel.then(|| Harness::wrap(&mut module, job.program, inputs, &bindings));
@@ -86,8 +90,8 @@ impl Device {
         let push = inputs.resources.get(&settings.binder.push_constants());
         let push = push.map_or(&[][..], |push| &push.bytes);
         Work { module: &module, code: &code, inputs, push, group_size: job.program.group_size }
-            .record(&mut session, &uploads)?;
-        uploads.record_downloads(&session);
+            .record(&mut session, &uploads.sets)?;
+        uploads.record_downloads(&mut session)?;
         session.submit()?;
 
         let mut run = Run::default();

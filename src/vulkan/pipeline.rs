@@ -5,8 +5,8 @@ use std::ffi::CString;
 use ash::vk;
 use rspirv::spirv::{Decoration, ExecutionModel, StorageClass};
 
-use super::descriptors::Uploads;
 use super::session::Session;
+use super::sets::Sets;
 use crate::error::{Result, ensure, error};
 use crate::exec::Inputs;
 use crate::ir::Module;
@@ -36,7 +36,7 @@ fn shader_stage<'a>(
 }
 
 impl Work<'_> {
-    pub fn record(&self, session: &mut Session, uploads: &Uploads) -> Result<()> {
+    pub fn record(&self, session: &mut Session, sets: &Sets) -> Result<()> {
         let entry = &self.module.entry_points[0];
         let (point, stage) = match entry.model {
             ExecutionModel::Fragment => {
@@ -44,7 +44,7 @@ impl Work<'_> {
             }
             _ => (vk::PipelineBindPoint::COMPUTE, vk::ShaderStageFlags::COMPUTE),
         };
-        let layout = self.bind_resources(session, uploads, point)?;
+        let layout = self.bind_resources(session, sets, point)?;
         let name = CString::new(entry.name.as_str())
             .map_err(|_| error!("the entry point's name has a NUL"))?;
         let (entries, data) = self.specialization();
@@ -60,7 +60,7 @@ impl Work<'_> {
     fn bind_resources(
         &self,
         session: &mut Session,
-        uploads: &Uploads,
+        sets: &Sets,
         point: vk::PipelineBindPoint,
     ) -> Result<vk::PipelineLayout> {
         let (device, commands) = (session.raw(), session.commands);
@@ -77,7 +77,7 @@ impl Work<'_> {
         );
         let ranges = [vk::PushConstantRange { stage_flags: STAGES, offset: 0, size }];
         let info = vk::PipelineLayoutCreateInfo::default()
-            .set_layouts(&uploads.layouts)
+            .set_layouts(&sets.layouts)
             .push_constant_ranges(&ranges);
         let layout = unsafe { device.create_pipeline_layout(&info, None) };
         let layout =
@@ -85,10 +85,8 @@ impl Work<'_> {
         let mut push = self.push.to_vec();
         push.resize(size as usize, 0);
         unsafe { device.cmd_push_constants(commands, layout, STAGES, 0, &push) };
-        if !uploads.sets.is_empty() {
-            unsafe {
-                device.cmd_bind_descriptor_sets(commands, point, layout, 0, &uploads.sets, &[])
-            };
+        if !sets.raw.is_empty() {
+            unsafe { device.cmd_bind_descriptor_sets(commands, point, layout, 0, &sets.raw, &[]) };
         }
         Ok(layout)
     }

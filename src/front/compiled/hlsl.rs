@@ -120,6 +120,11 @@ fn entry_point(
     let name = entry.or(function.and_then(Definition::name)).unwrap_or("main");
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     ensure!(is_name && !name.is_empty(), "{name:?} is not the name of a function");
+    // A macro may define it, and then the compiler is the judge.
+    ensure!(
+        function.is_some() || stage.is_some(),
+        "there is no function {name}; name the entry point with --entry, and its stage with --stage"
+    );
     let stage = stage.or_else(|| stage_of(function?, &all));
     Ok((name.into(), stage.ok_or_else(|| error!("the stage is not known; give it with --stage"))?))
 }

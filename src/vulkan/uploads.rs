@@ -1,4 +1,4 @@
-//! Copies the resources to the device, and writes the descriptor sets that lead to them.
+//! Copies the resources to the device, and points descriptors at them.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -7,50 +7,22 @@ use ash::vk;
 use rspirv::spirv::ImageFormat;
 
 use super::bindings::{Bindings, Element, Slot};
-use super::failed;
-use super::formats::vulkan_format;
-use super::images::{self, Image, Uses};
+use super::images::{self, Direction, Image, Uses, texel_view};
 use super::session::{Buffer, Session};
+use super::sets::{Sets, Written};
 use crate::error::{Result, bail, ensure, error};
-use crate::exec::image::{Sampler, TexelFormat, format_name, plain_format};
+use crate::exec::image::{Sampler, plain_format};
 use crate::exec::{Inputs, Kind, ResourceId};
 use crate::ir::Scalar;
 use crate::profile::Binding;
 use crate::scan::VulkanType;
 
-const MAX_DESCRIPTORS: u32 = 1 << 17;
-
 pub(super) struct Uploads {
-    pub layouts: Vec<vk::DescriptorSetLayout>,
-    pub sets: Vec<vk::DescriptorSet>,
+    pub sets: Sets,
     buffers: BTreeMap<ResourceId, Buffer>,
     images: BTreeMap<ResourceId, Image>,
     /// A pixel shader's inputs and outputs.
     stage: Option<Buffer>,
-}
-
-/// One descriptor. Only the field that suits its type counts, and all start out null.
-#[derive(Clone, Copy, Default)]
-struct Written {
-    buffer: vk::DescriptorBufferInfo,
-    image: vk::DescriptorImageInfo,
-    texels: vk::BufferView,
-}
-
-fn descriptor_type(ty: VulkanType) -> vk::DescriptorType {
-    use vk::DescriptorType as Type;
-    match ty {
-        VulkanType::Sampler => Type::SAMPLER,
-        VulkanType::CombinedImageSampler => Type::COMBINED_IMAGE_SAMPLER,
-        VulkanType::SampledImage => Type::SAMPLED_IMAGE,
-        VulkanType::StorageImage => Type::STORAGE_IMAGE,
-        VulkanType::UniformTexelBuffer => Type::UNIFORM_TEXEL_BUFFER,
-        VulkanType::StorageTexelBuffer => Type::STORAGE_TEXEL_BUFFER,
-        VulkanType::UniformBuffer => Type::UNIFORM_BUFFER,
-        VulkanType::StorageBuffer => Type::STORAGE_BUFFER,
-        VulkanType::InputAttachment => Type::INPUT_ATTACHMENT,
-        VulkanType::AccelerationStructure => Type::ACCELERATION_STRUCTURE_KHR,
-    }
 }
 
 fn has_sampler(ty: VulkanType) -> bool {
@@ -65,11 +37,11 @@ impl Uploads {
         bindings: &Bindings,
         stage: Option<(Binding, Vec<u8>)>,
     ) -> Result<Self> {
-        let (layouts, sets, buffers, images) = Default::default();
-        let mut uploads = Self { layouts, sets, buffers, images, stage: None };
         let own = bindings.iter().map(|(&at, slot)| (at, slot.ty, slot.count));
         let extra = stage.iter().map(|&(at, _)| (at, VulkanType::StorageBuffer, 1));
-        uploads.allocate_sets(session, &own.chain(extra).collect::<Vec<_>>())?;
+        let sets = Sets::new(session, &own.chain(extra).collect::<Vec<_>>())?;
+        let mut uploads =
+            Self { sets, buffers: BTreeMap::new(), images: BTreeMap::new(), stage: None };
         uploads.upload_images(session, inputs, bindings)?;
         for (&binding, slot) in bindings {
             uploads.fill(session, inputs, binding, slot)?;
@@ -78,7 +50,7 @@ impl Uploads {
             let buffer = *uploads.stage.insert(session.buffer(&bytes)?);
             let buffer =
                 vk::DescriptorBufferInfo::default().buffer(buffer.raw).range(vk::WHOLE_SIZE);
-            uploads.write(
+            uploads.sets.write(
                 session,
                 (binding, 0),
                 VulkanType::StorageBuffer,
@@ -87,57 +59,6 @@ impl Uploads {
         }
         session.barrier(&[]);
         Ok(uploads)
-    }
-
-    fn allocate_sets(
-        &mut self,
-        session: &mut Session,
-        slots: &[(Binding, VulkanType, u32)],
-    ) -> Result<()> {
-        let (device, limits) = (session.raw(), &session.device.limits);
-        let Some(last_set) = slots.iter().map(|slot| slot.0.set).max() else { return Ok(()) };
-        let (most_sets, most) =
-            (limits.max_bound_descriptor_sets, limits.max_per_stage_resources.min(MAX_DESCRIPTORS));
-        ensure!(
-            last_set < most_sets,
-            "set {last_set} is past the device's limit of {most_sets} sets"
-        );
-        let total = slots.iter().map(|slot| slot.2).fold(0, u32::saturating_add);
-        ensure!(total <= most, "{total} descriptors are more than the limit of {most}");
-        for set in 0..=last_set {
-            let entry = |&(at, ty, count): &(Binding, _, _)| {
-                vk::DescriptorSetLayoutBinding::default()
-                    .binding(at.binding)
-                    .descriptor_type(descriptor_type(ty))
-                    .descriptor_count(count)
-                    .stage_flags(super::pipeline::STAGES)
-            };
-            let entries: Vec<_> =
-                slots.iter().filter(|slot| slot.0.set == set).map(entry).collect();
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&entries);
-            let layout = unsafe { device.create_descriptor_set_layout(&info, None) };
-            self.layouts.push(session.own(
-                layout,
-                ash::Device::destroy_descriptor_set_layout,
-                "lay out a set",
-            )?);
-        }
-        let size = |&(_, ty, descriptor_count): &_| vk::DescriptorPoolSize {
-            ty: descriptor_type(ty),
-            descriptor_count,
-        };
-        let sizes: Vec<_> = slots.iter().map(size).collect();
-        let info =
-            vk::DescriptorPoolCreateInfo::default().max_sets(last_set + 1).pool_sizes(&sizes);
-        let pool = unsafe { device.create_descriptor_pool(&info, None) };
-        let pool =
-            session.own(pool, ash::Device::destroy_descriptor_pool, "make a descriptor pool")?;
-        let info = vk::DescriptorSetAllocateInfo::default()
-            .descriptor_pool(pool)
-            .set_layouts(&self.layouts);
-        self.sets =
-            unsafe { device.allocate_descriptor_sets(&info) }.map_err(failed("allocate sets"))?;
-        Ok(())
     }
 
     fn upload_images(
@@ -195,7 +116,7 @@ impl Uploads {
                 legal,
                 "the binding {binding} has an empty element, and the device lacks nullDescriptor"
             );
-            self.write(session, (binding, index), slot.ty, written.unwrap_or(null));
+            self.sets.write(session, (binding, index), slot.ty, written.unwrap_or(null));
         }
         Ok(())
     }
@@ -255,31 +176,10 @@ impl Uploads {
         })
     }
 
-    fn write(
-        &self,
-        session: &Session,
-        (at, element): (Binding, u32),
-        ty: VulkanType,
-        written: Written,
-    ) {
-        let Written { buffer, image, texels } = &written;
-        let write = vk::WriteDescriptorSet::default()
-            .dst_set(self.sets[at.set as usize])
-            .dst_binding(at.binding)
-            .dst_array_element(element)
-            .descriptor_type(descriptor_type(ty))
-            .buffer_info(std::slice::from_ref(buffer))
-            .image_info(std::slice::from_ref(image))
-            .texel_buffer_view(std::slice::from_ref(texels));
-        unsafe { session.raw().update_descriptor_sets(&[write], &[]) };
-    }
-
-    pub fn record_downloads(&self, session: &Session) {
+    pub fn record_downloads(&self, session: &mut Session) -> Result<()> {
         session.barrier(&[]);
-        self.images
-            .values()
-            .filter(|image| image.writable)
-            .for_each(|image| image.record_download(session));
+        let mut written = self.images.values().filter(|image| image.writable);
+        written.try_for_each(|image| image.record_copy(session, Direction::Download))
     }
 
     /// What each resource that the shader could write to holds after the run.
@@ -296,34 +196,4 @@ impl Uploads {
 
 fn blame(inputs: &Inputs, id: ResourceId, fault: &crate::Error) -> crate::Error {
     error!("{}: {}", inputs.resources.name(id), fault.message())
-}
-
-fn texel_view(
-    session: &mut Session,
-    buffer: Buffer,
-    format: ImageFormat,
-    ty: VulkanType,
-) -> Result<Option<vk::BufferView>> {
-    let needed = match ty {
-        VulkanType::StorageTexelBuffer => vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER,
-        _ => vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER,
-    };
-    let (size, device) = (TexelFormat::of(format).bytes(), session.device);
-    let texels = buffer.len / size;
-    let fits = texels <= device.limits.max_texel_buffer_elements as usize;
-    let known = device.buffer_features(vulkan_format(format)).contains(needed);
-    ensure!(
-        fits && known,
-        "it is a {} buffer that the device cannot use in this way",
-        format_name(format)
-    );
-    if texels == 0 {
-        return Ok(None);
-    }
-    let info = vk::BufferViewCreateInfo::default()
-        .buffer(buffer.raw)
-        .format(vulkan_format(format))
-        .range((texels * size) as u64);
-    let view = unsafe { device.raw.create_buffer_view(&info, None) };
-    session.own(view, ash::Device::destroy_buffer_view, "make a buffer view").map(Some)
 }
