@@ -4,6 +4,7 @@ use rspirv::spirv::StorageClass;
 
 use super::ranges::{Range, Ranges};
 use super::{Context, Finding, Hazard};
+use crate::front::Format;
 use crate::ir::{Block, Module, Op, TypeDef, Value};
 
 /// An index that may be greater than this is as good as unbounded.
@@ -17,12 +18,12 @@ struct Indexing {
     length: i64,
 }
 
-pub(super) fn find(context: &Context, found: &mut Vec<Finding>) {
+pub(super) fn find(context: &Context, format: Format, found: &mut Vec<Finding>) {
     let module = context.module;
     let mut all = Vec::new();
     for (value, block) in context.code() {
         if matches!(module[value].op, Op::AccessChain | Op::InBoundsAccessChain) {
-            collect(module, value, block, &mut all);
+            collect(module, format, value, block, &mut all);
         }
     }
     if all.is_empty() {
@@ -45,18 +46,27 @@ pub(super) fn find(context: &Context, found: &mut Vec<Finding>) {
     }
 }
 
-fn collect(module: &Module, chain: Value, block: Block, all: &mut Vec<Indexing>) -> Option<()> {
+fn collect(
+    module: &Module,
+    format: Format,
+    chain: Value,
+    block: Block,
+    all: &mut Vec<Indexing>,
+) -> Option<()> {
     use StorageClass::{Function, Input, Output, Private, Workgroup};
     let (class @ (Function | Private | Workgroup | Input | Output), mut ty) =
         module.pointer_type(module.arg(chain, 0))?
     else {
         return None;
     };
+    // The formats with registers define every index, and Direct3D's stage interfaces do.
+    let guarded = matches!(format, Format::Dxbc | Format::Tgsi | Format::Maxwell)
+        || module.header.is_none() && matches!(class, Input | Output);
     for mut index in module.args(chain).skip(1) {
         let constant = module.constant_bits(index);
         if let TypeDef::Array { length: Some(length), .. } = module.types[ty] {
             let mut length = i64::try_from(module.constant_bits(length)?).ok()?;
-            if module.header.is_none() && is_guard(module, index, length - 1) {
+            if guarded && is_guard(module, index, length - 1) {
                 index = module.arg(index, 0);
                 length -= i64::from(matches!(class, Function | Private));
             }

@@ -1,5 +1,6 @@
 //! Derivatives and implicit levels of detail that some pixels of a quad may not take part in.
 
+use super::finding::once_per_cause;
 use super::{Context, Finding, Hazard};
 use crate::analysis::{Spread, Users};
 use crate::ir::{Block, ImageAction, ImageForm, Module, Op, Operand, Value};
@@ -16,6 +17,7 @@ pub(super) fn find(context: &Context, found: &mut Vec<Finding>) {
     // A value that is the same across the quad gives zero, whichever lanes run.
     let differs = |value| operand(module, value).is_some_and(|of| lanes.of(of) == Spread::Varying);
     after_discard.retain(|&(value, _)| differs(value));
+    let mut all = Vec::new();
     for (value, block) in derivatives {
         if lanes.of_block(block) == Spread::Varying && differs(value) {
             let message = format!("{} in divergent control flow", what(module, value));
@@ -24,14 +26,18 @@ pub(super) fn find(context: &Context, found: &mut Vec<Finding>) {
                 finding.blocks.extend(context.outline.block(branch));
                 finding = finding.with(module, branch, "the pixels part here");
             }
-            found.push(finding);
+            all.push(((finding.hazard, lanes.cause(block)), finding));
         }
     }
     for (value, kill) in after_discard {
         let message = format!("{} after a discard", what(module, value));
         let finding = context.finding(Hazard::DerivativeAfterDiscard, value, message);
-        found.push(finding.with(module, kill, "some pixels end here"));
+        all.push((
+            (finding.hazard, Some(kill)),
+            finding.with(module, kill, "some pixels end here"),
+        ));
     }
+    once_per_cause(all, found);
 }
 
 /// What an instruction takes the derivative of, if it takes one.

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::finding::once_per_cause;
 use super::{Context, Finding, Hazard};
 use crate::analysis::Spread;
 use crate::ir::{DescriptorId, Flags, Module, Naming, Op, Origin, Stage, Value};
@@ -20,7 +21,7 @@ pub(super) fn find(context: &Context, scan: &Scan, found: &mut Vec<Finding>) {
     }
     let variables: FxHashSet<_> =
         module.views.iter().map(|view| (view.variable, view.descriptor)).collect();
-    let scalarised = scalarised(context);
+    let (scalarised, mut all) = (scalarised(context), Vec::new());
     for &Use { descriptor, value: access, .. } in accesses {
         let chain = handle_chain(module, access);
         let marked = |value: Value| module[value].flags.contains(Flags::NON_UNIFORM);
@@ -53,9 +54,10 @@ pub(super) fn find(context: &Context, scan: &Scan, found: &mut Vec<Finding>) {
                 let message = format!("the index into {name} varies and is not marked non-uniform");
                 context.finding(Hazard::NonUniformIndex, access, message)
             };
-            found.push(finding.with(module, index, "the index"));
+            all.push(((finding.hazard, descriptor), finding.with(module, index, "the index")));
         }
     }
+    once_per_cause(all, found);
 }
 
 /// The values that the shader compares with one lane's copy, to handle one descriptor at a time.

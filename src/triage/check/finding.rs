@@ -64,6 +64,20 @@ pub struct Finding {
     pub blocks: Vec<Block>,
 }
 
+/// Keeps the first finding of each cause, and adds the values of the others to it.
+pub(super) fn once_per_cause<K: Ord>(mut all: Vec<(K, Finding)>, found: &mut Vec<Finding>) {
+    all.sort_by(|one, other| (&one.0, one.1.origin).cmp(&(&other.0, other.1.origin)));
+    for alike in all.chunk_by(|one, other| one.0 == other.0) {
+        let mut first = alike[0].1.clone();
+        first.values.extend(alike[1..].iter().map(|other| other.1.values[0]));
+        let more = alike.chunk_by(|one, other| one.1.origin == other.1.origin).count() - 1;
+        if more > 0 {
+            first.message += &format!(" (and {more} more like it)");
+        }
+        found.push(first);
+    }
+}
+
 impl Finding {
     pub(super) fn new(hazard: Hazard, origin: Origin, message: impl Into<String>) -> Self {
         let (related, values, blocks) = Default::default();

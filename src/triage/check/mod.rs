@@ -20,7 +20,7 @@ use std::cell::OnceCell;
 use crate::analysis::{Outline, Uniformity};
 use crate::error::Result;
 use crate::front::Shader;
-use crate::ir::{Block, Lookup, Module, Printer, Value};
+use crate::ir::{Block, Lookup, Module, Value};
 use crate::pipeline::{Options, Snapshot, Translation};
 use crate::root_signature::RootSignature;
 use crate::text::plain;
@@ -46,7 +46,7 @@ pub fn examine(shader: &dyn Shader, options: &Options, state: &Snapshot) -> Vec<
     }
     derivatives::find(&context, &mut found);
     undefined::find(&context, &mut found);
-    bounds::find(&context, &mut found);
+    bounds::find(&context, shader.format(), &mut found);
     if let Some(scan) = &state.scan {
         descriptors::find(&context, scan, &mut found);
         let embedded = RootSignature::embedded(shader).ok().flatten();
@@ -88,12 +88,12 @@ impl Context<'_> {
         self.outline.code(self.module)
     }
 
-    /// A variable or register, for a message.
+    /// A variable, for a message.
     fn name(&self, variable: Value) -> String {
         let name = self.lookup.name(self.module, variable, None).filter(|name| !name.is_empty());
         match name {
             Some(name) => plain(name).into_owned(),
-            None => Printer::new(self.module, self.lookup).value(variable).to_string(),
+            None => format!("the variable {variable}"),
         }
     }
 

@@ -57,12 +57,11 @@ pub(super) fn find(context: &Context, found: &mut Vec<Finding>) {
         }
         let (hazard, subject) = match module[taint.source].op {
             Op::Phi if taint.from.is_some() => {
-                let entry = context
-                    .outline
-                    .block(taint.source)
-                    .and_then(|at| context.outline.loops.headed_by(at));
-                let kind =
-                    if entry.is_some() { "enters this loop" } else { "comes in on an edge here" };
+                let kind = if enters_loop(context, taint.source) {
+                    "enters this loop"
+                } else {
+                    "comes in on an edge here"
+                };
                 (Hazard::UndefPhi, format!("undef {kind}"))
             }
             Op::Load if module[module.arg(taint.source, 0)].op != Op::Undef => {
@@ -193,17 +192,20 @@ impl Search<'_> {
 
     /// The taint with which an instruction affects the world, and what it affects.
     fn spoils(&self, value: Value, block: Block) -> Option<(Taint, &'static str)> {
-        use StorageClass::{Function, Output, Private, Workgroup};
+        use StorageClass::{Output, PhysicalStorageBuffer, StorageBuffer, Uniform};
         let module = self.context.module;
         let taint = |index| self.operand(value, module.arg(value, index), block);
+        // Compilers let undef steer a branch where they know that both ways end alike.
+        let steers =
+            |taint: &Taint| taint.from.is_none() || enters_loop(self.context, taint.source);
         let first_part = |taint: &Taint| taint.parts & 1 != 0;
         match module[value].op {
-            Op::BranchConditional | Op::Switch => Some((taint(0)?, "a branch")),
+            Op::BranchConditional | Op::Switch => Some((taint(0).filter(steers)?, "a branch")),
             Op::ImageWrite => Some((taint(2).filter(first_part)?, "an image")),
             Op::Store => match module.pointer_type(module.arg(value, 0))?.0 {
-                Function | Private | Workgroup => None,
                 Output => Some((taint(1)?, "an output")),
-                _ => Some((taint(1)?, "memory")),
+                StorageBuffer | Uniform | PhysicalStorageBuffer => Some((taint(1)?, "a buffer")),
+                _ => None,
             },
             op if op.is_atomic() => {
                 Some((self.operand(value, module.args(value).next_back()?, block)?, "an atomic"))
@@ -211,6 +213,10 @@ impl Search<'_> {
             _ => None,
         }
     }
+}
+
+fn enters_loop(Context { outline, .. }: &Context, phi: Value) -> bool {
+    outline.block(phi).is_some_and(|block| outline.loops.headed_by(block).is_some())
 }
 
 fn all_parts(ty: Type) -> u64 {
