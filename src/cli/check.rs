@@ -3,16 +3,19 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use clap::builder::ArgPredicate;
 use serde::Serialize;
 
 use super::batch::{self, Tally, shown};
+use super::run::ExecutionArgs;
 use super::{InFile, Input, Outcome, Status, TranslationArgs, files, message, print_json};
+use crate::exec::Inputs;
 use crate::folder::{self, File};
-use crate::front::{Format, Listing};
+use crate::front::Listing;
 use crate::ir::Origin;
 use crate::pipeline::Options;
 use crate::text::plain;
-use crate::triage::check::{self, Finding};
+use crate::triage::check::{self, Finding, Trial};
 
 /// Look for hazards: code that is undefined or differs between GPUs
 #[derive(clap::Args)]
@@ -20,7 +23,7 @@ pub struct Args {
     /// The shader, a folder of them, or - for standard input
     file: PathBuf,
     /// Also execute it, to find races on shared memory and results that depend on the wave width
-    #[arg(long)]
+    #[arg(long, default_value_if("inputs", ArgPredicate::IsPresent, "true"))]
     run: bool,
     /// Do not ask spirv-val about SPIR-V
     #[arg(long)]
@@ -29,7 +32,16 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    execution: ExecutionArgs,
+    #[command(flatten)]
     translation: TranslationArgs,
+}
+
+/// The arguments, with the files that they name read.
+struct Job<'a> {
+    args: &'a Args,
+    options: Options,
+    inputs: Inputs,
 }
 
 #[derive(Serialize)]
@@ -107,26 +119,28 @@ impl Entry {
 }
 
 pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
-    let options = args.translation.options()?;
+    let job =
+        Job { args, options: args.translation.options()?, inputs: args.execution.read()?.inputs };
     if args.file.is_dir() {
-        return check_folder(args, &options, out);
+        return check_folder(&job, out);
     }
-    let report = report(args, &options, &args.file, &files::read(&args.file).in_file(&args.file)?)?;
+    let report = report(&job, &args.file, &files::read(&args.file).in_file(&args.file)?)?;
     print(args, &report, out)?;
     if !args.json {
         report.skipped.iter().for_each(|why| message(format_args!("not checked: {why}")));
-        if report.findings.is_empty() {
+        if report.status == Status::Fine {
             writeln!(out, "No findings.")?;
         }
     }
     Ok(report.status)
 }
 
-fn check_folder(args: &Args, options: &Options, out: &mut dyn Write) -> Outcome {
+fn check_folder(job: &Job, out: &mut dyn Write) -> Outcome {
+    let Job { args, options, .. } = job;
     let found: Vec<File> = folder::walk(&args.file).collect();
     let work = |file: &File| {
         let bytes = file.read(options).in_file(&file.path)?;
-        bytes.map(|bytes| report(args, options, &file.path, &bytes)).transpose()
+        bytes.map(|bytes| report(job, &file.path, &bytes)).transpose()
     };
     let mut tally = Tally::default();
     batch::run(&found, out, work, |_, result, out| {
@@ -151,12 +165,13 @@ fn check_folder(args: &Args, options: &Options, out: &mut dyn Write) -> Outcome 
     Ok(tally.status())
 }
 
-fn report(args: &Args, options: &Options, path: &Path, bytes: &[u8]) -> Outcome<Report> {
+fn report(job: &Job, path: &Path, bytes: &[u8]) -> Outcome<Report> {
+    let Job { args, options, inputs } = job;
     let shader = Input::decode(path, bytes, options)?.shader;
     let (mut findings, mut skipped) = (Vec::new(), Vec::new());
     let mut status = Status::Fine;
-    if shader.format() == Format::Spirv && shader.fault().is_none() && !args.no_spirv_val {
-        match check::validate(bytes, options.profile.api) {
+    if !args.no_spirv_val {
+        match check::validate(&*shader, bytes, options.profile.api) {
             Ok(finding) => findings.extend(finding),
             Err(error) => skipped.push(format!("validity: {error}")),
         }
@@ -166,6 +181,17 @@ fn report(args: &Args, options: &Options, path: &Path, bytes: &[u8]) -> Outcome<
         // The validator has said what is wrong with a module that cannot be lifted.
         Err(error) if !findings.is_empty() => skipped.push(format!("hazards: {error}")),
         Err(error) => return Err(error).in_file(path),
+    }
+    if args.run {
+        let aliases = args.execution.aliases();
+        let trial = check::run(&*shader, options, inputs, &args.execution.settings(&aliases));
+        let trial =
+            trial.unwrap_or_else(|error| Trial { findings: Vec::new(), stopped: Some(error) });
+        findings.extend(trial.findings);
+        if let Some(error) = trial.stopped {
+            skipped.push(format!("running: {error}"));
+            status = Status::Inconclusive;
+        }
     }
     check::sort(&mut findings);
     if !findings.is_empty() {

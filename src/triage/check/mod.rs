@@ -6,12 +6,15 @@ mod bounds;
 mod constructs;
 mod derivatives;
 mod descriptors;
+mod dynamic;
 mod finding;
+mod races;
 mod ranges;
 mod undefined;
 mod unwritten;
 mod validator;
 
+pub use dynamic::{Trial, run};
 pub use finding::{Finding, Hazard};
 pub use validator::validate;
 

@@ -3,14 +3,20 @@
 use super::{Finding, Hazard};
 use crate::error::Result;
 use crate::front::compiled::tool::Tool;
+use crate::front::spirv::Binary;
+use crate::front::{Format, Shader};
 use crate::ir::Origin;
 use crate::profile::Api;
 use crate::text::plain;
 
 const SPIRV_VAL: Tool = Tool { names: &["spirv-val"], source: "SPIRV-Tools" };
 
-/// What spirv-val says against a SPIR-V binary. It fails if that tool is not on `PATH`.
-pub fn validate(bytes: &[u8], api: Api) -> Result<Option<Finding>> {
+/// What spirv-val says against a shader that was decoded from `bytes`, if that is a whole SPIR-V
+/// binary. It fails if the tool is needed and not on `PATH`.
+pub fn validate(shader: &dyn Shader, bytes: &[u8], api: Api) -> Result<Option<Finding>> {
+    if shader.format() != Format::Spirv || shader.fault().is_some() || !Binary::has_magic(bytes) {
+        return Ok(None);
+    }
     let environment = if api == Api::OpenGl { "opengl4.5" } else { "vulkan1.3" };
     let args = ["--target-env", environment, "--scalar-block-layout"].map(Into::into);
     let log = SPIRV_VAL.run(&args, "module.spv", bytes)?.log;
