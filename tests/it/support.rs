@@ -50,3 +50,11 @@ pub fn valid_spirv(bytes: &[u8], options: &Options) -> Vec<u32> {
     validate(&words).unwrap_or_else(|error| panic!("{error}"));
     words
 }
+
+/// SPIR-V from its assembly text, valid or not.
+#[track_caller]
+pub fn assemble(text: &str) -> Vec<u32> {
+    use spirv_tools::assembler::{Assembler, create};
+    let binary = create(Some(TargetEnv::Vulkan_1_3)).assemble(text, Default::default());
+    binary.unwrap_or_else(|error| panic!("{error}")).as_words().to_vec()
+}

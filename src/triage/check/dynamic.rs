@@ -57,6 +57,8 @@ struct Traits {
     /// Whether the order of lanes can change where results go, or how floats are rounded.
     has_atomics: bool,
     sums_floats: bool,
+    /// Whether it keeps two halves in a word, where one mark of undefined covers both.
+    packs: bool,
 }
 
 impl Traits {
@@ -74,6 +76,8 @@ impl Traits {
                 [NumSubgroups, SubgroupId, SubgroupLocalInvocationId, SubgroupSize].contains(&it)
             }),
             has_atomics: uses(&Op::is_atomic),
+            packs: uses(&|op| op == Op::UnpackHalf2x16)
+                || module.values().any(|it| module[it].ty.bits() == 16),
             sums_floats: uses(&|op| {
                 matches!(op, Op::GroupNonUniformFAdd | Op::GroupNonUniformFMul)
             }),
@@ -121,7 +125,7 @@ impl Test<'_> {
             runs.push(run);
         }
         let results: Vec<Results> = runs.iter().map(|run| self.results(run, &runs)).collect();
-        found.extend(self.unwritten(&results[0]));
+        found.extend(self.unwritten(&results[0]).filter(|_| !self.traits.packs));
         let mut others = widths.iter().zip(&results).skip(1);
         found.extend(others.find_map(|(&width, other)| self.difference(&results[0], other, width)));
         Ok(())
@@ -183,7 +187,8 @@ impl Test<'_> {
         let near = a.is_normal() && b.is_normal() && (a - b).abs() <= ROUNDING * a.abs().max(1.0);
         match [one, other].map(|word| word.mark.is_undefined()) {
             [false, false] => one.bits == other.bits || self.traits.sums_floats && near,
-            [first, second] => first == second,
+            [true, true] => true,
+            _ => !matches!(one.mark.or(other.mark).source(), Some((Cause::InactiveLane, _))),
         }
     }
 }

@@ -4,10 +4,10 @@ use rspirv::spirv::Decoration;
 
 use super::Item;
 use super::fingerprint::{Fingerprints, hash, is_declaration};
-use crate::ir::{Block, Function, Module, Op, Operand, Type, TypeDef, Value};
+use crate::ir::{Block, Effect, Function, Module, Op, Operand, Type, TypeDef, Value};
 
 /// How many keys a line of code has.
-pub(super) const LEVELS: usize = 4;
+pub(super) const LEVELS: usize = 5;
 /// The key that covers all of a line but the identity of its operands.
 pub(super) const SHAPE: usize = 2;
 
@@ -24,7 +24,7 @@ pub(super) struct Lines<'m> {
     pub declarations: Vec<Declaration>,
     pub code: Vec<Item>,
     /// For each line of code, from the most telling to the least: all that it is computed from,
-    /// itself with its operands' shapes, its shape, and its operation.
+    /// itself with its operands' shapes, its shape, its operation, and its type.
     pub keys: Vec<[u64; LEVELS]>,
 }
 
@@ -190,16 +190,23 @@ impl<'m> Lines<'m> {
                         (deep, near) = (hash((deep, own_deep)), hash((near, own_shape)));
                     }
                     known[value.index()] = (deep, shape);
-                    [deep, near, shape, hash(op)]
+                    let kind = (op == Op::Phi, op.effect() == Effect::Terminates);
+                    [
+                        deep,
+                        near,
+                        shape,
+                        hash(op),
+                        hash((kind, self.prints.ty(module[value].ty, false))),
+                    ]
                 }
                 Item::Block(block) => {
                     let shape = self.prints.block(block);
-                    [shape, shape, shape, hash("block")]
+                    [shape, shape, shape, 1, 1]
                 }
                 Item::Function(function) => {
                     let data = &module[function];
                     let shape = hash((self.prints.ty(data.result, false), data.control));
-                    [hash((shape, self.name(function))), shape, shape, hash("function")]
+                    [hash((shape, self.name(function))), shape, shape, 2, 2]
                 }
                 _ => [0; LEVELS],
             };

@@ -2,7 +2,7 @@
 
 use shaderscope::Options;
 use shaderscope::ir::Module;
-use shaderscope::triage::diff::{Diff, Row, Side};
+use shaderscope::triage::diff::{Diff, Item, Row, Side};
 
 use crate::support::{assemble, read, shaderscope, snapshot};
 
@@ -129,7 +129,7 @@ fn a_change_shows_where_it_is_made_and_nowhere_else() {
 fn every_line_of_both_sides_is_in_one_row() {
     let names = ["race_fine.dxbc", "race_fine.dxil", "exits-1158.spv", "loops-1052.spv"];
     let modules = names.map(|name| lifted(&read(&format!("tests/data/check/{name}"))));
-    let lines = |diff: &Diff, side: fn(Row) -> Option<_>| {
+    let lines = |diff: &Diff, side: fn(Row) -> Option<Item>| {
         let mut lines: Vec<_> = diff.rows.iter().filter_map(|&row| side(row)?.operand()).collect();
         lines.sort_unstable();
         lines
