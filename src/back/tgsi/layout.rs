@@ -1,11 +1,15 @@
 //! Where the words of a value lie in memory, in registers and in a list of words.
 
+use std::cell::RefCell;
+
 use rspirv::spirv::Decoration;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::code::Word;
+use super::defaults::Defaults;
 use crate::error::{Result, bail, ensure, error};
-use crate::ir::{Lookup, Module, Op, Type, TypeDef};
+use crate::ir::{Lookup, Module, Type, TypeDef};
 
 /// The bytes of a register.
 pub const REGISTER: u32 = 16;
@@ -67,13 +71,19 @@ impl Shape {
 pub struct Layouts<'m> {
     pub module: &'m Module,
     pub lookup: Lookup,
+    pub defaults: Defaults,
     /// Types may share their parts, so sizes are kept.
-    sizes: std::cell::RefCell<rustc_hash::FxHashMap<(Type, Packing), u32>>,
+    sizes: RefCell<FxHashMap<(Type, Packing), u32>>,
 }
 
 impl<'m> Layouts<'m> {
     pub fn new(module: &'m Module) -> Self {
-        Self { module, lookup: Lookup::new(module), sizes: Default::default() }
+        Self {
+            module,
+            lookup: Lookup::new(module),
+            defaults: Defaults::new(module),
+            sizes: Default::default(),
+        }
     }
 
     pub fn member_decoration(&self, ty: Type, member: u32, decoration: Decoration) -> Option<u32> {
@@ -85,12 +95,7 @@ impl<'m> Layouts<'m> {
         Ok(Some(match self.module.types[ty] {
             TypeDef::Array { length: None, .. } => return Ok(None),
             TypeDef::Array { length: Some(length), .. } => {
-                let known = matches!(self.module[length].op, Op::Constant | Op::SpecConstant);
-                ensure!(
-                    known,
-                    "TGSI has no array whose length is computed from specialisation constants"
-                );
-                self.module.literal(length, 0)
+                self.defaults.bits(self.module, length)?.min(u32::MAX.into()) as u32
             }
             TypeDef::Matrix { columns, .. } => columns,
             TypeDef::Struct(ref members) => members.len() as u32,

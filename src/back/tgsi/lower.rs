@@ -74,6 +74,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn define(&mut self, value: Value, words: Option<Words>) -> Result<()> {
+        let count =
+            words.as_ref().map(|_| self.layouts.word_count(self.module[value].ty)).transpose()?;
         if self.code.missing.take().is_some() {
             let wide = self.module.args(value).any(|arg| self.module[arg].ty.bits() == 64);
             bail!(
@@ -83,7 +85,7 @@ impl<'a> Lowering<'a> {
             );
         }
         if let Some(words) = &words {
-            let fits = words.len() == self.layouts.word_count(self.module[value].ty)?;
+            let fits = Some(words.len()) == count;
             ensure!(fits, "the operands of {} do not fit its type", self.module[value].op.name());
             self.word_total += words.len();
             ensure!(
@@ -104,15 +106,15 @@ impl<'a> Lowering<'a> {
         Ok(match module[value].op {
             Op::Undef => smallvec![Word::UNDEFINED; count],
             Op::ConstantNull => smallvec![Word::number(0); count],
-            Op::Constant | Op::SpecConstant if module[value].ty == Type::BOOL => {
-                smallvec![Word::number(module.literal(value, 0).wrapping_neg())]
+            Op::Constant | Op::SpecConstant | Op::SpecConstantOp => {
+                let bits = self.layouts.defaults.bits(module, value)?;
+                let bits = if module[value].ty == Type::BOOL { bits.wrapping_neg() } else { bits };
+                [bits as u32, (bits >> 32) as u32]
+                    .into_iter()
+                    .take(count)
+                    .map(Word::number)
+                    .collect()
             }
-            Op::Constant | Op::SpecConstant => module
-                .operands(value)
-                .iter()
-                .filter_map(|word| word.literal())
-                .map(Word::number)
-                .collect(),
             Op::ConstantComposite | Op::SpecConstantComposite => {
                 // This also bounds the recursion by the depth of the type.
                 let fits = |(at, part): (u32, Value)| {

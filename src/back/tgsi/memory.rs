@@ -190,6 +190,17 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
+    /// Each vertex or block of an array of them.
+    fn elements(&self, array: &Pointer) -> Result<Vec<Pointer>> {
+        // This refuses an array past the limit.
+        self.layouts.word_count(array.shape.ty)?;
+        let element = |index| {
+            let mut element = array.clone();
+            self.descend(&mut element, Word::number(index)).map(|()| element)
+        };
+        (0..self.layouts.count(array.shape.ty)?.unwrap_or(0)).map(element).collect()
+    }
+
     /// The value of an offset.
     fn sum(&self, offset: &Offset) -> Vector<'a> {
         offset.terms.iter().fold(self.scalar(Word::number(offset.constant)), |sum, term| {
@@ -357,10 +368,6 @@ impl<'a> Lowering<'a> {
         pointer: &Pointer,
         mut visit: impl FnMut(Option<Operand>, &[u8]),
     ) -> Result<()> {
-        ensure!(
-            pointer.outer == 0,
-            "TGSI cannot access all vertices or all blocks of an array at once"
-        );
         let offsets = self.layouts.word_offsets(pointer.shape, pointer.bytes.constant)?;
         let places = offsets.into_iter().map(|bytes| match pointer.space {
             Space::Varying(varying) => self.varyings.cell(varying, bytes / 4),
@@ -420,7 +427,11 @@ impl<'a> Lowering<'a> {
     /// `read` gives the first so many words of a register.
     fn load(&self, pointer: &Pointer, read: &dyn Fn(Operand, usize) -> Words) -> Result<Words> {
         let mut words = Words::new();
-        if self.is_memory(pointer) {
+        if pointer.outer > 0 {
+            for element in self.elements(pointer)? {
+                words.extend(self.load(&element, read)?);
+            }
+        } else if self.is_memory(pointer) {
             for run in runs(&self.layouts.word_offsets(pointer.shape, pointer.bytes.constant)?) {
                 let address = self.address(pointer, run[0])?;
                 let (inst, resource) = self.memory_operand(Opcode::LOAD, pointer)?;
@@ -476,7 +487,14 @@ impl<'a> Lowering<'a> {
             words.len() == self.layouts.word_count(pointer.shape.ty)?,
             "a value does not fit where it is stored"
         );
-        if self.is_memory(pointer) {
+        if pointer.outer > 0 {
+            let elements = self.elements(pointer)?;
+            for (element, words) in
+                elements.iter().zip(words.chunks((words.len() / elements.len().max(1)).max(1)))
+            {
+                self.store(element, words)?;
+            }
+        } else if self.is_memory(pointer) {
             for run in runs(&self.layouts.word_offsets(pointer.shape, pointer.bytes.constant)?) {
                 let stored = words.split_off(..run.len()).unwrap_or_default();
                 let (address, stored) =

@@ -7,6 +7,7 @@
 mod allocate;
 mod code;
 mod copies;
+mod defaults;
 mod flow;
 mod layout;
 mod liveness;

@@ -5,7 +5,9 @@ struct Item { uint tag; uvec3 parts; uint list[3]; };
 layout(std140, binding = 2) uniform Block { layout(row_major) mat3x2 rows; mat2x3 columns; uvec4 table[2]; Item item; } u;
 layout(std430, binding = 0) buffer In { layout(row_major) mat2x3 m; uvec2 pair; Item items[]; };
 layout(binding = 1) buffer Out { uint results[]; };
-shared Item common_items[8];
+layout(constant_id = 0) const uint HALF = 4u;
+const uint ITEMS = HALF > 2u ? HALF * 2u : 1u;
+shared Item common_items[ITEMS];
 const uvec2 corners[3] = uvec2[](uvec2(1, 2), uvec2(3, 4), uvec2(5, 6));
 void main() {
     uint id = gl_LocalInvocationIndex, at = id * 16u;
@@ -14,7 +16,7 @@ void main() {
     local[id >> 2].list[id % 3u] += 100u;
     common_items[id] = local[id & 1u];
     barrier();
-    Item next = common_items[(id + 1u) % 8u];
+    Item next = common_items[(id + 1u) % ITEMS];
     uvec4 v = u.table[id & 1u];
     v[id & 3u] = 42u;
     results[at++] = next.tag + next.parts.x + 2u * next.parts.y + 3u * next.parts.z;

@@ -265,6 +265,35 @@ fn registers_are_reused_and_copies_are_dropped() {
 
 #[test]
 #[ignore = "needs glslangValidator"]
+fn blocks_uniforms_and_counters_of_opengl_get_registers() {
+    let output = support::shaderscope([
+        "translate",
+        "tests/data/tgsi/interface.geom",
+        "--to",
+        "tgsi",
+        "-o",
+        "-",
+    ]);
+    let (text, said) =
+        (String::from_utf8(output.stdout).unwrap(), String::from_utf8(output.stderr).unwrap());
+    support::valid_spirv(text.as_bytes(), &Options::default());
+    let wanted = [
+        "PROPERTY NUM_CULLDIST_ENABLED 2",
+        ".xzw, GENERIC[0]",
+        ".xy, GENERIC[6]",
+        "CLIPDIST[1]",
+        "DCL HWATOMIC[0][0..2]",
+        "DCL CONST[0][0..6]",
+    ];
+    assert!(wanted.iter().all(|part| text.contains(part)), "{text}");
+    assert!(
+        said.contains("k starts at CONST[0][0]") && said.contains("t starts at CONST[0][1]"),
+        "{said}"
+    );
+}
+
+#[test]
+#[ignore = "needs glslangValidator"]
 fn glsl_image_calls_are_spelled_as_mesa_spells_them() {
     let written = support::shaderscope([
         "translate",
