@@ -172,42 +172,48 @@ impl<'a> Lowering<'a> {
     /// A block has both whether or not the shader uses them, so only what is accessed counts.
     pub fn count_distances(&mut self, body: impl Iterator<Item = Value>) -> Result<()> {
         let module = self.module;
-        for value in body.filter(|&value| {
-            matches!(
-                module[value].op,
-                Op::AccessChain | Op::InBoundsAccessChain | Op::Load | Op::Store
-            )
-        }) {
+        for value in body {
+            let whole = matches!(module[value].op, Op::Load | Op::Store);
+            if !whole && !matches!(module[value].op, Op::AccessChain | Op::InBoundsAccessChain) {
+                continue;
+            }
             let base = module.arg(value, 0);
             let Some((class @ (StorageClass::Input | StorageClass::Output), mut ty)) =
                 module.pointer_type(base)
             else {
                 continue;
             };
-            let mut built_in =
-                self.layouts.lookup.built_in(module, base, None).map(|built_in| (built_in, ty));
-            for index in
-                module.args(value).skip(1).filter(|_| !matches!(module[value].op, Op::Store))
-            {
-                let member = module.constant_bits(index).unwrap_or(0) as u32;
-                let part = module.types.part(ty, member).unwrap_or(ty);
-                built_in = built_in.or(self
-                    .layouts
-                    .lookup
-                    .built_in(module, ty, Some(member))
-                    .map(|built_in| (built_in, part)));
-                ty = part;
+            self.count_distance(class, base.into(), None, ty)?;
+            let mut indexes = module.args(value).skip(1);
+            while let TypeDef::Array { element, .. } = module.types[ty] {
+                (ty, _) = (element, indexes.next());
             }
-            if let Some((built_in @ (BuiltIn::ClipDistance | BuiltIn::CullDistance), mut array)) =
-                built_in
-            {
-                array =
-                    module.types.part(array, 0).filter(|inner| !inner.is_scalar()).unwrap_or(array);
-                let counts =
-                    &mut self.varyings.distances[usize::from(class == StorageClass::Output)];
-                counts[usize::from(built_in == BuiltIn::CullDistance)] =
-                    self.layouts.count(array)?.unwrap_or(0).min(8);
+            let TypeDef::Struct(members) = &module.types[ty] else { continue };
+            let chosen = indexes.next().and_then(|index| module.constant_bits(index));
+            for (member, &part) in (0..).zip(members) {
+                if whole || chosen == Some(member.into()) {
+                    self.count_distance(class, ty.into(), Some(member), part)?;
+                }
             }
+        }
+        Ok(())
+    }
+
+    fn count_distance(
+        &mut self,
+        class: StorageClass,
+        target: ir::Operand,
+        member: Option<u32>,
+        ty: Type,
+    ) -> Result<()> {
+        let built_in = self.layouts.lookup.built_in(self.module, target, member);
+        if let Some(built_in @ (BuiltIn::ClipDistance | BuiltIn::CullDistance)) = built_in {
+            // An outer array is one of vertices.
+            let array =
+                self.module.types.part(ty, 0).filter(|inner| !inner.is_scalar()).unwrap_or(ty);
+            let counts = &mut self.varyings.distances[usize::from(class == StorageClass::Output)];
+            counts[usize::from(built_in == BuiltIn::CullDistance)] =
+                self.layouts.count(array)?.unwrap_or(0).min(8);
         }
         Ok(())
     }

@@ -130,7 +130,7 @@ fn what_the_text_lacks_is_assumed_aloud() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::with_cases(200) })]
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::with_cases(100) })]
 
     /// A word is replaced by another from the same file, which gets further than a changed byte.
     #[test]

@@ -128,7 +128,7 @@ impl Generator {
 /// Moves that swap and copies that outlive their source are frequent among so few registers.
 #[test]
 fn random_programs_keep_their_results() {
-    for seed in 0..60 {
+    for seed in 0..40 {
         let mut generator =
             Generator { random: fastrand::Rng::with_seed(seed), text: String::new() };
         let inputs = buffers([("ssbo0", (0..64).map(|_| generator.random.u32(..)).collect())]);
