@@ -55,8 +55,9 @@ impl DebugInfo {
         const MAX_PATH: usize = 4096;
         let sources = ["dx.source.contents", "llvm.dbg.contents"].map(|name| debug.named(name));
         let sources = sources.iter().flat_map(|list| list.items()).take(MAX_FILES);
-        let sources: Vec<_> =
-            sources.map(|file| (file.at(0).bytes(), file.at(1).bytes())).collect();
+        let sources = sources.filter(|file| file.at(0).bytes().len() <= MAX_PATH);
+        let sources: BTreeMap<_, _> =
+            sources.map(|file| (plain_path(file.at(0).bytes()), file.at(1).bytes())).collect();
         // Files may share one text, which must not multiply the module's size.
         let mut room = debug.text_bytes();
         let mut known = BTreeMap::new();
@@ -67,8 +68,7 @@ impl DebugInfo {
                 continue;
             }
             let file = *known.entry(name).or_insert_with(|| {
-                let source = sources.iter().find(|source| same_path(source.0, name));
-                let text = source.map(|source| source.1).filter(|text| text.len() <= room);
+                let text = sources.get(&plain_path(name)).copied().filter(|it| it.len() <= room);
                 room -= text.map_or(0, <[u8]>::len);
                 let text = String::from_utf8_lossy(text.unwrap_or_default());
                 let lines =
@@ -90,9 +90,7 @@ impl DebugInfo {
 }
 
 /// DXC writes one path with either slash, and with or without a leading `./`.
-fn same_path(left: &[u8], right: &[u8]) -> bool {
-    fn parts(path: &[u8]) -> impl Iterator<Item = &[u8]> {
-        path.split(|byte| b"/\\".contains(byte)).filter(|part| !matches!(*part, [] | b"."))
-    }
-    parts(left).eq(parts(right))
+fn plain_path(path: &[u8]) -> Vec<u8> {
+    let parts = path.split(|byte| b"/\\".contains(byte)).filter(|it| !matches!(*it, [] | b"."));
+    parts.collect::<Vec<_>>().join(&b'/')
 }

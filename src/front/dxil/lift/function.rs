@@ -103,6 +103,11 @@ impl<'a> Lifter<'a, '_> {
         is_entry: bool,
     ) -> Result<()> {
         let data = &self.source.bodies[body];
+        self.visited += data.instructions.len as usize + data.values.len as usize;
+        ensure!(
+            self.visited < 2 * MAX_VALUES,
+            "the shader is larger than the limit of {MAX_VALUES} values"
+        );
         self.values[data.values.range()].fill((Lifted::Nothing, None));
         (self.b.function, self.b.origin) = (function, self.b[function].origin);
         let first = Block::new(self.b.blocks.len());

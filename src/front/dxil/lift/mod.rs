@@ -86,6 +86,8 @@ struct Lifter<'a, 'm> {
     sample_positions: SamplePositions,
     queries: Queries,
     cfg: Cfg,
+    /// The instructions and values of all the bodies lifted so far, with their repeats.
+    visited: usize,
     io: Io<'a>,
     stage: Stage,
     frame: Frame,
@@ -118,6 +120,7 @@ pub fn lift(
         sample_positions: SamplePositions::default(),
         queries: Queries::default(),
         cfg: Cfg::default(),
+        visited: 0,
         io: Io::new(ExecutionModel::GLCompute, profile),
         stage: Stage::default(),
         frame: Frame::default(),
