@@ -12,7 +12,9 @@ use crate::ir::{ImageType, Scalar};
 /// float taken as a count or an index does more harm than the reverse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Usage {
+    /// Nothing, as with most components of a constant buffer's row when one is wanted.
     #[default]
+    Unused,
     Unknown,
     Float,
     /// Two halves in a word.
@@ -37,7 +39,7 @@ impl Usage {
 
     /// This, or what the type suggests if nothing is known.
     pub fn or(self, scalar: Scalar) -> Self {
-        if self == Self::Unknown { Self::of(scalar) } else { self }
+        if self <= Self::Unknown { Self::of(scalar) } else { self }
     }
 }
 
@@ -121,7 +123,7 @@ impl Source {
             Usage::Double => {
                 (f64::from(self.float(index & !1)).to_bits() >> (index % 2 * 32)) as u32
             }
-            Usage::Unknown | Usage::Integer => self.integer(index),
+            Usage::Unused | Usage::Unknown | Usage::Integer => self.integer(index),
             Usage::Zero | Usage::Address => 0,
         }
     }

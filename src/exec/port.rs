@@ -43,12 +43,12 @@ impl Varying {
         let numbered = |prefix| text.strip_prefix(prefix)?.parse().ok();
         /// Past the number of every built-in.
         const BUILT_IN_BOUND: u32 = 8192;
-        let mut built_ins = (0..BUILT_IN_BOUND).filter_map(BuiltIn::from_u32).map(Self::BuiltIn);
+        let built_ins = (0..BUILT_IN_BOUND).filter_map(BuiltIn::from_u32).map(Self::BuiltIn);
+        let mut named = [Self::Payload, Self::Counts].into_iter().chain(built_ins);
         (numbered("location").map(Self::Location))
             .or_else(|| numbered("patch").map(Self::Patch))
             .or_else(|| numbered("second").map(Self::SecondSource))
-            .or_else(|| (text == "payload").then_some(Self::Payload))
-            .or_else(|| built_ins.find(|built_in| built_in.to_string() == text))
+            .or_else(|| named.find(|varying| varying.to_string() == text))
     }
 }
 

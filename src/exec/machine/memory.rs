@@ -101,8 +101,12 @@ impl Machine<'_, '_> {
             Address::Private(slot) => Some(self.wave.cells[self.wave.locate(slot, lane)?]),
             Address::Shared(cell) => self.shared.get(cell as usize).copied(),
             Address::Resource(id, offset) => {
-                let (len, usage) = (scalar_bytes(place.scalar) as usize, usage.or(place.scalar));
-                let cell = self.store.read(id, offset as usize, len, usage)?;
+                let start = offset as usize;
+                let bytes = start..start.checked_add(scalar_bytes(place.scalar) as usize)?;
+                if usage != Usage::Unused {
+                    self.store.settle(id, bytes.clone(), usage.or(place.scalar));
+                }
+                let cell = self.store.read(id, bytes)?;
                 Some(if place.scalar == Scalar::Bool {
                     Cell { bits: (cell.bits != 0).into(), ..cell }
                 } else {

@@ -1,5 +1,7 @@
 //! The resources of one run: finds or generates what is bound, and copies what is written.
 
+use std::ops::Range;
+
 use compact_str::format_compact;
 use rustc_hash::FxHashMap;
 
@@ -220,7 +222,7 @@ impl<'a> Store<'a> {
 
     /// The first mark among the words that these bytes are in.
     #[inline]
-    pub fn mark(&self, id: ResourceId, bytes: std::ops::Range<usize>) -> Mark {
+    pub fn mark(&self, id: ResourceId, bytes: Range<usize>) -> Mark {
         let words =
             self.copy(id).and_then(|copy| copy.words.get(bytes.start / 4..bytes.end.div_ceil(4)));
         words.unwrap_or_default().iter().fold(Mark::DEFINED, |mark, word| mark.or(word.0))
@@ -228,22 +230,14 @@ impl<'a> Store<'a> {
 
     /// `None` if any of the bytes is out of bounds.
     #[inline]
-    pub fn read(
-        &mut self,
-        id: ResourceId,
-        offset: usize,
-        len: usize,
-        usage: Usage,
-    ) -> Option<Cell> {
-        let range = offset..offset.checked_add(len)?;
-        self.settle(id, range.clone(), usage);
-        let bits = little_endian(self.bytes(id).get(range.clone())?);
-        Some(Cell::new(bits, self.mark(id, range)))
+    pub fn read(&self, id: ResourceId, bytes: Range<usize>) -> Option<Cell> {
+        let bits = little_endian(self.bytes(id).get(bytes.clone())?);
+        Some(Cell::new(bits, self.mark(id, bytes)))
     }
 
     /// Generates again, to suit their first use, those of these words that are still open.
     #[inline]
-    pub fn settle(&mut self, id: ResourceId, bytes: std::ops::Range<usize>, usage: Usage) {
+    pub fn settle(&mut self, id: ResourceId, bytes: Range<usize>, usage: Usage) {
         for word in bytes.start / 4..bytes.end.div_ceil(4).min(self.inputs.resources[id].open.len())
         {
             if self.inputs.resources[id].open[word] {
