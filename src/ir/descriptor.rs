@@ -181,3 +181,37 @@ pub enum ViewPart {
     /// The image combined with this sampler, or with a dummy one.
     CombinedWith(Option<DescriptorId>),
 }
+
+/// How an image that is combined with a sampler numbers the pairs of their elements. The sampler's
+/// index runs fastest, unless its array is unbounded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pairing {
+    /// What one step in the image's index, and one in the sampler's, adds to the pair's.
+    pub strides: [u32; 2],
+    /// `None` for an unbounded array.
+    pub count: Option<u32>,
+}
+
+impl Descriptor {
+    /// `None` if both arrays are unbounded, or if there are too many pairs to number.
+    pub fn pairing(&self, sampler: &Self) -> Option<Pairing> {
+        let (strides, count) = match (self.count, sampler.count) {
+            (Some(images), Some(samplers)) => ([samplers, 1], Some(images.checked_mul(samplers)?)),
+            (None, samplers) => ([samplers?, 1], None),
+            (Some(images), None) => ([1, images], None),
+        };
+        Some(Pairing { strides, count })
+    }
+
+    /// The elements of this image and of `sampler` that make up a pair.
+    pub fn unpair(&self, sampler: &Self, pair: u32) -> [u32; 2] {
+        let divided = |count: u32| [pair / count.max(1), pair % count.max(1)];
+        match sampler.count {
+            Some(samplers) => divided(samplers),
+            None => {
+                let [sampler, image] = divided(self.count.unwrap_or(1));
+                [image, sampler]
+            }
+        }
+    }
+}

@@ -21,7 +21,8 @@ mod verify;
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use descriptor::{
-    BufferMember, Class, Declared, Descriptor, Holds, Naming, ResourceKind, Table, View, ViewPart,
+    BufferMember, Class, Declared, Descriptor, Holds, Naming, Pairing, ResourceKind, Table, View,
+    ViewPart,
 };
 pub use id::{Block, DescriptorId, Function, Operand, Origin, Type, Value};
 pub use image::{IMAGE_OPERANDS, ImageAction, ImageArgs, ImageForm, image_operand_range};

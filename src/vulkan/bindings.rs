@@ -87,6 +87,13 @@ fn shared_type(one: VulkanType, other: VulkanType) -> Option<VulkanType> {
 
 impl Planner<'_> {
     fn vulkan_type(&self, view: &View) -> Result<VulkanType> {
+        if let ViewPart::CombinedWith(Some(sampler)) = view.part {
+            let is_array = self.job.module[sampler].is_array();
+            ensure!(
+                !is_array,
+                "an image that is combined with a sampler array cannot be given to a driver"
+            );
+        }
         match self.job.scan.layout(view.descriptor).vulkan_type {
             VulkanType::InputAttachment => bail!("input attachments cannot be given to a driver"),
             VulkanType::AccelerationStructure => {

@@ -94,11 +94,22 @@ impl<'a> Store<'a> {
         self.program.roots.get(((handle >> 32) as usize).checked_sub(1)?).copied()
     }
 
+    /// The image's element and the sampler's. A combined handle numbers pairs of them.
+    fn elements(&self, handle: u64) -> [u32; 2] {
+        let descriptors = &self.program.descriptors;
+        match self.root(handle) {
+            Some(Root::Descriptor { id, sampler: Some(sampler), .. }) => {
+                descriptors[id.index()].unpair(&descriptors[sampler.index()], handle as u32)
+            }
+            _ => [handle as u32, 0],
+        }
+    }
+
     pub fn resolve(&mut self, handle: u64, wants_counter: bool) -> Ran<Bound> {
         match self.root(handle) {
             Some(Root::Descriptor { id, counter, .. }) => self.site(Site {
                 descriptor: id,
-                element: handle as u32,
+                element: self.elements(handle)[0],
                 counter: counter || wants_counter,
             }),
             Some(Root::PushConstants) => {
@@ -116,7 +127,7 @@ impl<'a> Store<'a> {
     pub fn sampler(&mut self, handle: u64) -> Ran<Option<Sampler>> {
         let bound = match self.root(handle) {
             Some(Root::Descriptor { sampler: Some(descriptor), .. }) => {
-                self.site(Site { descriptor, element: 0, counter: false })?
+                self.site(Site { descriptor, element: self.elements(handle)[1], counter: false })?
             }
             _ => self.resolve(handle, false)?,
         };

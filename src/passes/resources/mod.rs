@@ -13,7 +13,7 @@ use crate::ir::{
     Builder, DescriptorId, Flags, ImageForm, Module, Op, Operand, Reason, Type, TypeDef, Value,
     ViewPart,
 };
-use crate::scan::{Scan, VulkanType};
+use crate::scan::{Combination, Scan, VulkanType};
 
 /// What a `Handle` says.
 #[derive(Clone, Copy)]
@@ -151,7 +151,7 @@ impl Lowering<'_> {
         let vulkan_type = self.scan.layout(handle.descriptor).vulkan_type;
         if !matches!(vulkan_type, VulkanType::StorageBuffer | VulkanType::UniformBuffer) {
             if op == Op::BufferSize {
-                self.texel_buffer_size(value, handle);
+                self.texel_buffer_size(value, handle)?;
             }
             return Ok(op == Op::BufferSize);
         }
@@ -193,7 +193,7 @@ impl Lowering<'_> {
                     let variable = self.variables.whole(&mut self.b, handle.descriptor);
                     self.pointer(handle, variable)
                 }
-                Op::Handle => self.load_handle(self.handle(arg)?),
+                Op::Handle => self.load_handle(self.handle(arg)?)?,
                 Op::SampledImage if self.is_combined(self.b.arg(arg, 0)) => {
                     self.load_combination(arg, ImageForm::of(op).is_some_and(|form| form.dref))?
                 }
@@ -208,35 +208,65 @@ impl Lowering<'_> {
         Ok(true)
     }
 
-    fn load_handle(&mut self, handle: Handle) -> Value {
+    fn load_handle(&mut self, handle: Handle) -> Result<Value> {
         let Some(combination) = self.scan.combinations_of(handle.descriptor).first() else {
             let variable = self.variables.whole(&mut self.b, handle.descriptor);
-            return self.load(handle, variable);
+            return Ok(self.load(handle, variable));
         };
-        let variable = self.variables.combined(&mut self.b, combination);
-        let sampled = self.load(handle, variable);
-        let TypeDef::SampledImage(ty) = self.b.types[self.b.ty(sampled)] else { return sampled };
+        let sampled = self.load_pair(combination, handle, None)?;
+        let TypeDef::SampledImage(ty) = self.b.types[self.b.ty(sampled)] else {
+            return Ok(sampled);
+        };
         let image = self.b.op(Op::Image, ty, [sampled]);
         self.b[image].flags |= handle.flags;
-        image
+        Ok(image)
+    }
+
+    /// Loads the element of a combination that pairs `image` with a sampler, or with the first.
+    fn load_pair(
+        &mut self,
+        combination: &Combination,
+        image: Handle,
+        sampler: Option<Handle>,
+    ) -> Result<Value> {
+        let variable = self.variables.combined(&mut self.b, combination);
+        let b = &mut self.b;
+        let Some(samplers) = combination.sampler.filter(|&id| b[id].is_array()) else {
+            return Ok(self.load(image, variable));
+        };
+        let Some(pairing) = b[image.descriptor].pairing(&b[samplers]) else {
+            let (images, samplers) = (b[image.descriptor].slot(), b[samplers].slot());
+            bail!("the arrays {images} and {samplers} make too many pairs to be combined");
+        };
+        let indexes = [image.index, sampler.and_then(|sampler| sampler.index)];
+        let mut index = None;
+        for (term, stride) in indexes.into_iter().zip(pairing.strides) {
+            let Some(mut term) = term else { continue };
+            if stride != 1 {
+                let stride = b.u32(stride);
+                term = b.apply(Op::IMul, [term, stride]);
+            }
+            index = Some(index.map_or(term, |index| b.apply(Op::IAdd, [index, term])));
+        }
+        let index = index.unwrap_or_else(|| b.u32(0));
+        let flags = image.flags | sampler.map_or(Flags::empty(), |sampler| sampler.flags);
+        self.variables.note_indexing(b, Handle { flags, ..image }, index);
+        let pointer = b.chain(variable, &[index]);
+        let loaded = b.load(pointer);
+        [pointer, loaded].into_iter().for_each(|value| b[value].flags |= flags);
+        Ok(loaded)
     }
 
     fn load_combination(&mut self, sampled_image: Value, comparison: bool) -> Result<Value> {
         let image = self.handle(self.b.arg(sampled_image, 0))?;
-        let sampler = self.handle(self.b.arg(sampled_image, 1))?.descriptor;
-        let slot = || self.b[sampler].slot();
-        ensure!(
-            !self.b[sampler].is_array(),
-            "the sampler array {} cannot be combined with a texture",
-            slot()
-        );
-        let wanted = (image.descriptor, Some(sampler), comparison);
+        let sampler = self.handle(self.b.arg(sampled_image, 1))?;
+        let slot = || self.b[sampler.descriptor].slot();
+        let wanted = (image.descriptor, Some(sampler.descriptor), comparison);
         let found = self
             .scan
             .combinations
             .binary_search_by_key(&wanted, |known| (known.image, known.sampler, known.comparison));
         let Ok(found) = found else { bail!("{} is not a sampler", slot()) };
-        let variable = self.variables.combined(&mut self.b, &self.scan.combinations[found]);
-        Ok(self.load(image, variable))
+        self.load_pair(&self.scan.combinations[found], image, Some(sampler))
     }
 }

@@ -9,10 +9,11 @@ use crate::ir::{Op, Operand, Type, Value, ViewPart};
 use crate::scan::VulkanType;
 
 impl Lowering<'_> {
-    pub(super) fn texel_buffer_size(&mut self, value: Value, handle: Handle) {
-        let image = self.load_handle(handle);
+    pub(super) fn texel_buffer_size(&mut self, value: Value, handle: Handle) -> Result<()> {
+        let image = self.load_handle(handle)?;
         let words = self.b.op(Op::ImageQuerySize, Type::U32, [image]);
         self.words_to_bytes(value, words);
+        Ok(())
     }
 
     /// Rewrites a load, store or atomic whose pointer is a `BufferElement` or a `BufferCounter`.

@@ -235,7 +235,10 @@ fn declare(
     name: Text,
     binding: Option<Binding>,
 ) -> Value {
-    let (count, declaration) = (b[descriptor].count, b[descriptor].origin);
+    let (mut count, declaration) = (b[descriptor].count, b[descriptor].origin);
+    if let ViewPart::CombinedWith(Some(sampler)) = part {
+        count = b[descriptor].pairing(&b[sampler]).and_then(|pairing| pairing.count);
+    }
     match count {
         Some(1) => {}
         Some(count) => ty = b.array_type(ty, count),

@@ -4,7 +4,7 @@ use shaderscope::Options;
 use shaderscope::scan::Access;
 
 use super::assembler::assemble;
-use super::harness::{compute, decorations, disassemble, options, spirv};
+use super::harness::{compute, decorations, disassemble, options, refusal, run_with, spirv};
 use crate::support::{read, snapshot, valid_spirv};
 
 const READ: &str = "ld_uav_typed r0.xyzw, l(0,0,0,0), u1.xyzw; store_raw u0.x, l(0), r0.x";
@@ -116,5 +116,34 @@ fn a_rasterizer_ordered_view_runs_the_shader_in_one_interlock() {
     assert!(
         spirv(&shader.replace("dcl_uav", ".in B 0 1.x float; dcl_input_ps{6} v1.x; dcl_uav"), "")
             .contains("SampleInterlockOrderedEXT")
+    );
+}
+
+#[test]
+fn opengl_numbers_the_pairs_of_two_arrays() {
+    let shader = |last_texture: i32, last_sampler: i32| {
+        format!(
+            "cs_5_1; dcl_thread_group 1, 1, 1; dcl_uav_raw u0[0][0], 0; ld_raw r1.xy, l(0), u0[0].xyxx
+             dcl_resource{{3}} t0[0][{last_texture}], 0x5555, 0; dcl_sampler s0[0][{last_sampler}], 0
+             sample_l r0.x, l(1.25), t0[r1.x + 0].x, s0[r1.y + 0], l(0.0); ld r0.y, l(0), t0[r1.x + 0].x
+             store_raw u0[0].xy, l(0), r0.xyxx"
+        )
+    };
+    let inputs = r#"{"resources": {"u0": {"u32": [2, 1]}, "t0[2]": {"size": [1, 1], "f32": [5]},
+        "s0[1]": {"sampler": {"mag": "nearest"}}}}"#;
+    for (last_texture, last_sampler) in [(2, 3), (-1, 3), (2, -1)] {
+        let outcome =
+            run_with(&shader(last_texture, last_sampler), "combined_samplers = true", inputs);
+        assert_eq!(outcome.floats("u0"), [5.0, 5.0]);
+        assert!(
+            outcome
+                .run
+                .bound
+                .iter()
+                .any(|(site, _)| (site.descriptor.index(), site.element) == (2, 1))
+        );
+    }
+    assert!(
+        refusal(&assemble(&shader(-1, -1)), "api = 'opengl'").message().contains("too many pairs")
     );
 }

@@ -16,8 +16,8 @@ use crate::ir::{
 };
 
 /// The most rows of a constant buffer that a shader can see.
-pub const MAX_CONSTANT_ROWS: u32 = 4096;
-pub const RAW_BUFFER: u32 = 11;
+const MAX_CONSTANT_ROWS: u32 = 4096;
+const RAW_BUFFER: u32 = 11;
 pub const STRUCTURED_BUFFER: u32 = 12;
 
 struct Known {
@@ -186,18 +186,14 @@ impl Lifter<'_> {
         if operand.relative(0).is_some() {
             return self.instance_constant_row(operand, row);
         }
-        let (id, handle) = self.resource(operand)?;
-        // The size is a hint: the shader sees whatever the bound buffer holds beyond it.
-        if let Some(row) = self.b.constant_bits(row).filter(|&row| row < MAX_CONSTANT_ROWS.into()) {
-            self.b[id].size = self.b[id].size.max((row as u32 + 1) * 16);
-        }
+        let handle = self.handle(operand)?;
         Ok(buffer::constant_row(&mut self.b, handle, row))
     }
 }
 
-/// No rows means any size.
+/// No rows means that its size is not known.
 pub fn constant_buffer(rows: u32) -> Descriptor {
-    let rows = if rows == 0 { MAX_CONSTANT_ROWS } else { rows.min(MAX_CONSTANT_ROWS) };
+    let rows = rows.min(MAX_CONSTANT_ROWS);
     Descriptor {
         size: rows * 16,
         ..Descriptor::new(Class::Cbv, ResourceKind::ConstantBuffer, 0, Type::BUFFER)

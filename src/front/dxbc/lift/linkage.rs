@@ -183,7 +183,6 @@ impl Lifter<'_> {
         if let Some(id) =
             declared.filter(|&id| (self.b[id].kind, self.b[id].ty) == (wanted.kind, wanted.ty))
         {
-            self.b[id].size = self.b[id].size.max(wanted.size);
             return id;
         }
         let key = (wanted.class, register, wanted.kind, wanted.ty);
