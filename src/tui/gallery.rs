@@ -10,7 +10,7 @@ use super::inspector::Inspector;
 use super::model::{Document, Launch};
 use super::task::{Task, Tasks};
 use super::theme;
-use super::widgets::{Canvas, Choice, Menu};
+use super::widgets::{Canvas, Choice, Menu, wrap};
 use crate::error::Result;
 use crate::pipeline::Options;
 use crate::samples::{SAMPLES, Sample};
@@ -54,13 +54,14 @@ impl Screen for Gallery {
     fn draw(&mut self, canvas: &mut Canvas) {
         let about = " · watch a shader being translated to SPIR-V, one step at a time";
         canvas.spans(1, 0, [("shaderscope", theme::STRONG), (about, theme::PLAIN)]);
-        let [open, back, help, quit] =
-            [Command::Follow, Command::Return, Command::Help, Command::Quit].map(Command::key);
-        let hints = format!(
-            "{open} opens · {back} comes back · {help} keys · {quit} quits · your own: shaderscope FILE"
-        );
-        canvas.text(1, canvas.height() - 1, &hints, theme::QUIET);
-        let list = canvas.area().inner(Margin::new(0, 1));
-        self.menu.draw(&mut canvas.within(list));
+        canvas.text(1, 1, "Choose a sample, or open a shader of your own with: shaderscope FILE", theme::QUIET);
+ let [open, back, help, quit] = [Command::Follow, Command::Return, Command::Help, Command::Quit].map(Command::key);
+ let hints = format!("{open} opens · {back} comes back here · {help} keys · {quit} quits");
+ canvas.text(1, canvas.height() - 1, &hints, theme::QUIET);
+ let about = self.menu.current().map_or("", |sample| sample.about());
+ let lines = wrap(about, canvas.area().width.saturating_sub(2).into()).take(2);
+ for (y, line) in (canvas.height() - 3..).zip(lines) { canvas.text(1, y, line, theme::PLAIN); }
+ let list = canvas.area().inner(Margin::new(0, if canvas.height() < 12 { 0 } else { 3 }));
+ self.menu.draw(&mut canvas.within(list));
     }
 }

@@ -143,12 +143,8 @@ impl Model {
         let own: Vec<Operand> = match subject {
             Subject::Source(row) => view.of_row(row).collect(),
             Subject::Ir(operand) => vec![operand],
-            _ => self
-                .related(subject)
-                .rows(Pane::Cfg)
-                .iter()
-                .map(|&line| graph.subject(line))
-                .collect(),
+            Subject::Output(row) if let Some(operand) = self.output().and_then(|it| it.subject(row)) => vec![operand],
+ _ => self.sources(subject).into_iter().flat_map(|row| view.of_row(row)).collect(),
         };
         let values =
             own.iter().filter(|&&it| view.origin(it).is_some()).filter_map(|it| it.value());
@@ -171,7 +167,10 @@ impl Model {
         let mut seen = std::collections::BTreeSet::from([subject]);
         let here = |operand: Operand| match pane {
             Pane::Source => view.sources(operand).next().map(Subject::Source),
-            Pane::Output => self.output()?.of_subject(operand).last().map(Subject::Output),
+            Pane::Output => {
+ let output = self.output()?;
+ let by_source = || output.of_source(view.sources(operand).next()?).last();
+ output.of_subject(operand).last().or_else(by_source).map(Subject::Output) }
             _ => Some(Subject::Ir(operand)),
         };
         let found = found.into_iter().filter_map(|(what, operand)| Some((what, here(operand)?)));

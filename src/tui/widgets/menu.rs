@@ -39,7 +39,9 @@ impl<T> Menu<T> {
         Self { title: title.into(), choices, scroll, label_width, text_width, area }
     }
 
-    /// Whether the command is for the menu to [`handle`](Self::handle), rather than to close it.
+    pub fn current(&self) -> Option<&T> { self.choices.get(self.scroll.cursor).map(|choice| &choice.value) }
+
+/// Whether the command is for the menu to [`handle`](Self::handle), rather than to close it.
     pub fn takes(&self, command: Command) -> bool {
         match command {
             Command::Click(at) => self.area.contains(at),
@@ -64,7 +66,7 @@ impl<T> Menu<T> {
                 scroll.cursor = scroll.top + usize::from(at.y - area.y);
                 return self.handle(Command::Follow);
             }
-            Command::Follow => return self.choices.get(scroll.cursor).map(|it| &it.value),
+            Command::Follow => return self.current(),
             _ => {}
         }
         None

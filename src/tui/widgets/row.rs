@@ -15,7 +15,9 @@ pub enum Light {
     Normal,
     /// Outside a slice, or not reached yet.
     Faded,
-    Linked,
+/// Under the cursor of the focused pane, with no link to the selection.
+Pointed,
+Linked,
     Selected,
 }
 
@@ -25,7 +27,8 @@ impl Light {
         match self {
             Self::Normal => None,
             Self::Faded => Some(theme::FADED),
-            Self::Linked => Some(theme::LINKED),
+            Self::Pointed => Some(theme::UNDERLINED),
+Self::Linked => Some(theme::LINKED),
             Self::Selected => Some(theme::CURSOR),
         }
     }
@@ -93,7 +96,7 @@ impl Row<'_> {
         let lit = matches!(self.light, Light::Linked | Light::Selected);
         let whole = self.light.style();
         let (mut start, mut end) = (columns.start, columns.end);
-        canvas.put(start, y, if lit { '▌' } else { ' ' }, theme::ACCENT);
+        canvas.put(start, y, if lit { '▌' } else if self.light == Light::Pointed { '›' } else { ' ' }, theme::ACCENT);
         let (sign, style) = self.mark.map_or((" ", theme::PLAIN), Mark::sign);
         start = canvas.text(start + 1, y, sign, style);
         canvas.fill(start..end, y, ' ', whole.filter(|_| lit).unwrap_or_default());

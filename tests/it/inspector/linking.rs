@@ -45,6 +45,9 @@ fn changing_the_focus_keeps_the_selection() {
     let mut session = particles();
     let before = session.answer("/", "imm_atomic_alloc").lit(3);
     assert_eq!(session.keys("Tab Tab Tab Tab").lit(3), before);
+    session.keys("Home 4").shows("› ");
+    assert_eq!(session.lit(4), "");
+    session.keys("Down").lights(4, "survivors");
 }
 
 #[test]
@@ -78,7 +81,10 @@ fn go_to_takes_offsets_ids_blocks_lines_and_names() {
     particles().answer(":", "b0").shows("Go to b0").keys("Down Enter").lights(4, "constant buffer");
     particles().answer(":", "nothing").shows("nothing here is called");
     Session::open("spirv/collatz.spv").answer(":", "%1").keys("Enter").lights(1, "%1 = Op");
-    Session::open("dxil/tangled_exits.dxil").answer(":", "line 20").shows("tangled_exits.hlsl:2");
+    Session::open("dxil/tangled_exits.dxil")
+        .answer(":", "line 20")
+        .shows("tangled_exits.hlsl:2")
+        .lights(1, "•2");
 }
 
 #[test]

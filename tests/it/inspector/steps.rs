@@ -14,6 +14,7 @@ fn a_step_marks_what_it_added_changed_and_removed() {
     let graph = session.keys("]").shows("[ssa]").shows(" phis").pane(2);
     let has = |mark, text| graph.iter().any(|line| line.contains(mark) && line.contains(text));
     assert!(has("+v", "= Phi") && has("-v", "= Load r") && has("~v", "="), "{}", session.text());
+    session.shows("-2a4 mov").shows("~288 iadd");
     session.keys("x").lacks("Load r0.").shows("= Phi");
     session.step("decode").shows("There is no IR yet").keys("[").shows("[decode]");
 }

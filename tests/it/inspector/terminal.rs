@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
+use shaderscope::tui;
 use vt100::{MouseProtocolMode, Screen};
 
 use crate::support;
@@ -27,10 +28,16 @@ fn size(cols: u16, rows: u16) -> PtySize {
 
 impl Pty {
     fn open(no_colour: &str) -> Self {
-        let pair = portable_pty::native_pty_system().openpty(size(160, 40)).unwrap();
         let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_shaderscope"));
         command.arg(support::path("samples/dxbc/collatz.dxbc"));
         command.env("NO_COLOR", no_colour);
+        let mut pty = Self::start(command);
+        pty.wait_for("= Phi");
+        pty
+    }
+
+    fn start(command: CommandBuilder) -> Self {
+        let pair = portable_pty::native_pty_system().openpty(size(160, 40)).unwrap();
         let child = pair.slave.spawn_command(command).unwrap();
         let (mut reader, (sender, output)) =
             (pair.master.try_clone_reader().unwrap(), mpsc::channel());
@@ -41,9 +48,7 @@ impl Pty {
             }
         });
         let (keys, parser) = (pair.master.take_writer().unwrap(), vt100::Parser::new(40, 160, 0));
-        let mut pty = Self { master: pair.master, child, keys, output, parser, bytes: Vec::new() };
-        pty.wait_for("= Phi");
-        pty
+        Self { master: pair.master, child, keys, output, parser, bytes: Vec::new() }
     }
 
     #[track_caller]
@@ -126,6 +131,33 @@ fn the_terminal_is_restored_for_a_suspend_and_after_a_signal() {
     pty.wait_until_restored();
     assert!(!pty.child.wait().unwrap().success());
     assert_ne!(pty.master.get_termios(), raw);
+}
+
+struct Faulty;
+
+impl tui::Screen for Faulty {
+    fn command(&mut self, _command: tui::Command) -> Option<tui::Effect> {
+        panic!("a fault in a screen")
+    }
+    fn draw(&mut self, canvas: &mut tui::Canvas) {
+        canvas.text(0, 0, "ready", Default::default());
+    }
+}
+
+/// The test runs itself again inside the terminal, where it shows a screen that panics.
+#[test]
+fn the_terminal_is_restored_before_a_panic_is_reported() {
+    if std::env::var_os("INSPECTOR_FAULTY").is_some() {
+        return tui::run(|_| Faulty).unwrap();
+    }
+    let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+    command.args(["before_a_panic_is_reported", "--nocapture"]);
+    command.env("INSPECTOR_FAULTY", "1");
+    command.env("RUST_BACKTRACE", "0");
+    let mut pty = Pty::start(command);
+    pty.wait_for("ready");
+    pty.send("j").wait_for("a fault in a screen");
+    pty.wait_until_restored();
 }
 
 #[test]

@@ -11,8 +11,9 @@ use crate::tui::model::{Moment, Pane, Subject};
 use crate::tui::theme;
 use crate::tui::widgets::{Canvas, Mark, Row};
 
-/// The least width of a cell that has a lane's number and value, and not only its sign.
-const WITH_VALUE: u16 = 15;
+/// The least widths of a cell that has a lane's number, and its value, beside its sign.
+const WITH_NUMBER: u16 = 15;
+const WITH_VALUE: u16 = 7;
 
 /// The columns and rows of the grid, and the width of a cell.
 fn grid(inside: Rect, lanes: u16) -> (u16, u16) {
@@ -25,7 +26,7 @@ pub fn height(inspector: &Inspector, screen: Rect) -> u16 {
     let wave =
         inspector.debugger.as_ref().map(|it| it.recording.as_ref().and_then(|it| it.trace.wave()));
     let Some(lanes) = wave.map(|wave| wave.map_or(1, |wave| wave.lanes as u16)) else { return 0 };
-    let rows = lanes.div_ceil((screen.width / (WITH_VALUE + 8)).max(1));
+    let rows = lanes.div_ceil((screen.width / (WITH_NUMBER + 8)).max(1));
     if screen.height < 12 {
         0
     } else if rows <= screen.height / 10 {
@@ -115,7 +116,8 @@ fn draw_grid(inspector: &Inspector, now: Moment, canvas: &mut Canvas) {
         let chosen = (there.lane == now.lane).then_some(theme::CURSOR);
         let x = canvas.text(x, y, sign, chosen.unwrap_or(style));
         if width >= WITH_VALUE {
-            let number = format!("{:<3} ", wave.first_lane + u32::from(lane));
+            let number = wave.first_lane + u32::from(lane);
+let number = if width < WITH_NUMBER { " ".into() } else { format!("{number:<3} ") };
             let start = canvas.text(x, y, &number, chosen.unwrap_or(theme::QUIET));
             let value = row.and_then(|row| there.show(&there.results(&inspector.model, pane, row)));
             let (text, style) = value.map(styled).unwrap_or_default();
