@@ -37,6 +37,8 @@ samples! {
     "dxil/ray_library.dxil" from "dxil/ray_library.hlsl";
     "spirv/collatz.spv" from "spirv/collatz.comp";
     "spirv/parallax.spv" from "spirv/parallax.frag";
+    "maxwell/textured.dksh" from "maxwell/textured.frag";
+    "maxwell/histogram.dksh" from "maxwell/histogram.comp";
     "tgsi/downsample.tgsi" from "tgsi/downsample.comp";
     "glsl/glow.frag" from "glsl/glow.frag";
     "glsl/histogram.comp" from "glsl/histogram.comp";

@@ -54,14 +54,22 @@ impl Screen for Gallery {
     fn draw(&mut self, canvas: &mut Canvas) {
         let about = " · watch a shader being translated to SPIR-V, one step at a time";
         canvas.spans(1, 0, [("shaderscope", theme::STRONG), (about, theme::PLAIN)]);
-        canvas.text(1, 1, "Choose a sample, or open a shader of your own with: shaderscope FILE", theme::QUIET);
- let [open, back, help, quit] = [Command::Follow, Command::Return, Command::Help, Command::Quit].map(Command::key);
- let hints = format!("{open} opens · {back} comes back here · {help} keys · {quit} quits");
- canvas.text(1, canvas.height() - 1, &hints, theme::QUIET);
- let about = self.menu.current().map_or("", |sample| sample.about());
- let lines = wrap(about, canvas.area().width.saturating_sub(2).into()).take(2);
- for (y, line) in (canvas.height() - 3..).zip(lines) { canvas.text(1, y, line, theme::PLAIN); }
- let list = canvas.area().inner(Margin::new(0, if canvas.height() < 12 { 0 } else { 3 }));
- self.menu.draw(&mut canvas.within(list));
+        canvas.text(
+            1,
+            1,
+            "Choose a sample, or open a shader of your own with: shaderscope FILE",
+            theme::QUIET,
+        );
+        let [open, back, help, quit] =
+            [Command::Follow, Command::Return, Command::Help, Command::Quit].map(Command::key);
+        let hints = format!("{open} opens · {back} comes back here · {help} keys · {quit} quits");
+        canvas.text(1, canvas.height() - 1, &hints, theme::QUIET);
+        let about = self.menu.current().map_or("", |sample| sample.about());
+        let lines = wrap(about, canvas.area().width.saturating_sub(2).into()).take(2);
+        for (y, line) in (canvas.height() - 3..).zip(lines) {
+            canvas.text(1, y, line, theme::PLAIN);
+        }
+        let list = canvas.area().inner(Margin::new(0, if canvas.height() < 12 { 0 } else { 3 }));
+        self.menu.draw(&mut canvas.within(list));
     }
 }

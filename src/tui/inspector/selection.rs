@@ -121,14 +121,22 @@ impl Inspector {
     }
 
     fn is_linked(&self, pane: Pane, row: usize) -> bool {
- self.related.has(pane, row) || self.cursor(pane) == Some(row) && self.model.subject(pane, row) == Some(self.selected)
- }
+        self.related.has(pane, row)
+            || self.cursor(pane) == Some(row)
+                && self.model.subject(pane, row) == Some(self.selected)
+    }
 
- pub(super) fn light(&self, pane: Pane, row: usize) -> Light {
+    pub(super) fn light(&self, pane: Pane, row: usize) -> Light {
         let is_cursor = pane == self.focus && self.cursor(pane) == Some(row);
- match &self.slice {
-   _ if self.is_linked(pane, row) => if is_cursor { Light::Selected } else { Light::Linked },
-   _ if is_cursor => Light::Pointed,
+        match &self.slice {
+            _ if self.is_linked(pane, row) => {
+                if is_cursor {
+                    Light::Selected
+                } else {
+                    Light::Linked
+                }
+            }
+            _ if is_cursor => Light::Pointed,
             Some((_, slice)) if !slice.has(pane, row) => Light::Faded,
             _ => Light::Normal,
         }
@@ -138,8 +146,11 @@ impl Inspector {
         let pane = self.focus;
         let cursor = self.scrolls[pane as usize].cursor;
         // The first step in a pane that has nothing of the selection takes up the row that is pointed at.
- let is_loose = self.cursor(pane).is_some_and(|row| !self.is_linked(pane, row));
- let place = match motion { Motion::Line(_) if is_loose => cursor, _ => motion.apply(cursor, self.count(pane), self.areas.page(pane)) };
+        let is_loose = self.cursor(pane).is_some_and(|row| !self.is_linked(pane, row));
+        let place = match motion {
+            Motion::Line(_) if is_loose => cursor,
+            _ => motion.apply(cursor, self.count(pane), self.areas.page(pane)),
+        };
         if let (Motion::Page(_), scroll) = (motion, &mut self.scrolls[pane as usize]) {
             scroll.top = (scroll.top + place).saturating_sub(cursor);
         }
@@ -201,27 +212,36 @@ impl Inspector {
 
     pub(super) fn scroll_sideways(&mut self, pane: Pane, way: Way) {
         let room = usize::from(self.areas.inside(pane).width);
- let most = self.content_width(pane).saturating_sub(room / 2);
- let scroll = &mut self.scrolls[pane as usize];
- scroll.left = scroll.left.saturating_add_signed(way.sign() * SIDEWAYS_COLUMNS).min(most);
- }
+        let most = self.content_width(pane).saturating_sub(room / 2);
+        let scroll = &mut self.scrolls[pane as usize];
+        scroll.left = scroll.left.saturating_add_signed(way.sign() * SIDEWAYS_COLUMNS).min(most);
+    }
 
- /// About how far the rows in view reach to the right.
- fn content_width(&self, pane: Pane) -> usize {
-   let (scroll, page) = (self.scrolls[pane as usize], self.areas.page(pane));
-   let mut rows = scroll.top..scroll.top + page;
-   let mut boxes = 0;
-   match (pane, &self.model.graph, self.model.table()) {
-     (Pane::Table, _, Some(table)) => return table.columns(self.table.tab).iter().map(|it| it.width + 2).sum(),
-     (Pane::Cfg, Some(graph), _) => {
-        boxes = graph.nodes.iter().filter_map(|node| Some(node.at.x + node.width?)).max().unwrap_or(0);
-        rows = scroll.cursor.saturating_sub(page)..scroll.cursor + page;
-     }
-     _ => {}
-   }
-   let texts = rows.take_while(|&row| row < self.count(pane)).map(|row| self.model.text(pane, row).len());
-   texts.max().unwrap_or(0).max(boxes as usize)
- }
+    /// About how far the rows in view reach to the right.
+    fn content_width(&self, pane: Pane) -> usize {
+        let (scroll, page) = (self.scrolls[pane as usize], self.areas.page(pane));
+        let mut rows = scroll.top..scroll.top + page;
+        let mut boxes = 0;
+        match (pane, &self.model.graph, self.model.table()) {
+            (Pane::Table, _, Some(table)) => {
+                return table.columns(self.table.tab).iter().map(|it| it.width + 2).sum();
+            }
+            (Pane::Cfg, Some(graph), _) => {
+                boxes = graph
+                    .nodes
+                    .iter()
+                    .filter_map(|node| Some(node.at.x + node.width?))
+                    .max()
+                    .unwrap_or(0);
+                rows = scroll.cursor.saturating_sub(page)..scroll.cursor + page;
+            }
+            _ => {}
+        }
+        let texts = rows
+            .take_while(|&row| row < self.count(pane))
+            .map(|row| self.model.text(pane, row).len());
+        texts.max().unwrap_or(0).max(boxes as usize)
+    }
 
     /// Scrolls the panes whose cursor has moved, now that their size is certain.
     pub(super) fn scroll_panes(&mut self) {

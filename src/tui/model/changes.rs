@@ -75,10 +75,15 @@ impl Changes {
             }
         }
         // A row counts as removed only when nothing is left of it.
- for (index, _) in after.values.iter().enumerate().filter(|(_, hash)| hash.is_some()) {
-   if let Some(row @ Some(Mark::Removed)) = rows.get_mut(module[Value::new(index)].origin.index()) { *row = Some(Mark::Changed); }
- }
- let count = |marks: &[Option<Mark>], mark| marks.iter().filter(|&&it| it == Some(mark)).count();
+        for (index, _) in after.values.iter().enumerate().filter(|(_, hash)| hash.is_some()) {
+            if let Some(row @ Some(Mark::Removed)) =
+                rows.get_mut(module[Value::new(index)].origin.index())
+            {
+                *row = Some(Mark::Changed);
+            }
+        }
+        let count =
+            |marks: &[Option<Mark>], mark| marks.iter().filter(|&&it| it == Some(mark)).count();
         let mut totals = Vec::from(
             [Mark::Added, Mark::Changed, Mark::Removed]
                 .map(|mark| (mark, count(&values, mark), "")),

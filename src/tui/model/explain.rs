@@ -41,19 +41,14 @@ impl Model {
             _ => {}
         }
         let source = source.filter(|_| pane != Pane::Table);
- facts.extend(self.table().zip(source).into_iter().flat_map(|(it, row)| it.effects(row)).map(fact));
- facts.extend(self.listing(pane).zip(row).map(|(listing, row)| fact(listing.detail(row))));
- if let Some(source) = source.filter(|_| pane != Pane::Source) {
-    let (label, text) = (self.label(Pane::Source, source), self.text(Pane::Source, source));
-    facts.push((format!("from {label}  {}", text.trim()), theme::QUIET));
- }
- facts
- };
-        if pane != Pane::Source {
+        facts.extend(
+            self.table().zip(source).into_iter().flat_map(|(it, row)| it.effects(row)).map(fact),
+        );
+        facts.extend(self.listing(pane).zip(row).map(|(listing, row)| fact(listing.detail(row))));
+        if let Some(source) = source.filter(|_| pane != Pane::Source) {
             let (label, text) = (self.label(Pane::Source, source), self.text(Pane::Source, source));
-            facts.push((format!("from {label}  {text}"), theme::QUIET));
+            facts.push((format!("from {label}  {}", text.trim()), theme::QUIET));
         }
-        facts.extend(self.table().into_iter().flat_map(|it| it.effects(source)).map(fact));
         facts
     }
 

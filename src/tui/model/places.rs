@@ -143,8 +143,12 @@ impl Model {
         let own: Vec<Operand> = match subject {
             Subject::Source(row) => view.of_row(row).collect(),
             Subject::Ir(operand) => vec![operand],
-            Subject::Output(row) if let Some(operand) = self.output().and_then(|it| it.subject(row)) => vec![operand],
- _ => self.sources(subject).into_iter().flat_map(|row| view.of_row(row)).collect(),
+            Subject::Output(row)
+                if let Some(operand) = self.output().and_then(|it| it.subject(row)) =>
+            {
+                vec![operand]
+            }
+            _ => self.sources(subject).into_iter().flat_map(|row| view.of_row(row)).collect(),
         };
         let values =
             own.iter().filter(|&&it| view.origin(it).is_some()).filter_map(|it| it.value());
@@ -168,9 +172,10 @@ impl Model {
         let here = |operand: Operand| match pane {
             Pane::Source => view.sources(operand).next().map(Subject::Source),
             Pane::Output => {
- let output = self.output()?;
- let by_source = || output.of_source(view.sources(operand).next()?).last();
- output.of_subject(operand).last().or_else(by_source).map(Subject::Output) }
+                let output = self.output()?;
+                let by_source = || output.of_source(view.sources(operand).next()?).last();
+                output.of_subject(operand).last().or_else(by_source).map(Subject::Output)
+            }
             _ => Some(Subject::Ir(operand)),
         };
         let found = found.into_iter().filter_map(|(what, operand)| Some((what, here(operand)?)));

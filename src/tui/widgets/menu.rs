@@ -39,9 +39,11 @@ impl<T> Menu<T> {
         Self { title: title.into(), choices, scroll, label_width, text_width, area }
     }
 
-    pub fn current(&self) -> Option<&T> { self.choices.get(self.scroll.cursor).map(|choice| &choice.value) }
+    pub fn current(&self) -> Option<&T> {
+        self.choices.get(self.scroll.cursor).map(|choice| &choice.value)
+    }
 
-/// Whether the command is for the menu to [`handle`](Self::handle), rather than to close it.
+    /// Whether the command is for the menu to [`handle`](Self::handle), rather than to close it.
     pub fn takes(&self, command: Command) -> bool {
         match command {
             Command::Click(at) => self.area.contains(at),

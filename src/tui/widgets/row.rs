@@ -15,9 +15,9 @@ pub enum Light {
     Normal,
     /// Outside a slice, or not reached yet.
     Faded,
-/// Under the cursor of the focused pane, with no link to the selection.
-Pointed,
-Linked,
+    /// Under the cursor of the focused pane, with no link to the selection.
+    Pointed,
+    Linked,
     Selected,
 }
 
@@ -28,7 +28,7 @@ impl Light {
             Self::Normal => None,
             Self::Faded => Some(theme::FADED),
             Self::Pointed => Some(theme::UNDERLINED),
-Self::Linked => Some(theme::LINKED),
+            Self::Linked => Some(theme::LINKED),
             Self::Selected => Some(theme::CURSOR),
         }
     }
@@ -96,7 +96,18 @@ impl Row<'_> {
         let lit = matches!(self.light, Light::Linked | Light::Selected);
         let whole = self.light.style();
         let (mut start, mut end) = (columns.start, columns.end);
-        canvas.put(start, y, if lit { '▌' } else if self.light == Light::Pointed { '›' } else { ' ' }, theme::ACCENT);
+        canvas.put(
+            start,
+            y,
+            if lit {
+                '▌'
+            } else if self.light == Light::Pointed {
+                '›'
+            } else {
+                ' '
+            },
+            theme::ACCENT,
+        );
         let (sign, style) = self.mark.map_or((" ", theme::PLAIN), Mark::sign);
         start = canvas.text(start + 1, y, sign, style);
         canvas.fill(start..end, y, ' ', whole.filter(|_| lit).unwrap_or_default());

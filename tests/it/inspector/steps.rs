@@ -110,3 +110,20 @@ fn warnings_and_assumptions_are_counted_listed_and_placed() {
     session.keys("e").lights(1, "? 0 row0").shows("assumed: guessed width");
     session.keys("!").shows("odd width");
 }
+
+/// The debugger's tests follow the rest of that page.
+#[test]
+fn the_walk_through_shows_what_it_says() {
+    let page = String::from_utf8(support::read("docs/stepping.md")).unwrap();
+    let quoted =
+        |text| if page.contains(text) { text } else { panic!("{text:?} is not on the page") };
+    let mut session = Session::open("dxbc/collatz.dxbc");
+    session.answer("/", "imad").lights(1, quoted("imad r0.z, l(3), r0.z, l(1)"));
+    session.lights(2, quoted("IMul")).lights(3, quoted("OpIAdd"));
+    session.answer("/", "mov").shows(quoted("no output: removed by ssa"));
+    session.answer("/", "loop").step("lift").lights(1, " loop").shows(quoted("Load r0.z"));
+    session.keys("]").shows(quoted("; joins r0.y"));
+    assert_eq!(session.lit(2).matches("= Phi").count(), 3);
+    session.keys("] 4 End").shows(quoted("nothing reads it, so it is"));
+    session.keys("p Down Enter Esc").shows(quoted("texel buffer"));
+}

@@ -117,7 +117,7 @@ fn draw_grid(inspector: &Inspector, now: Moment, canvas: &mut Canvas) {
         let x = canvas.text(x, y, sign, chosen.unwrap_or(style));
         if width >= WITH_VALUE {
             let number = wave.first_lane + u32::from(lane);
-let number = if width < WITH_NUMBER { " ".into() } else { format!("{number:<3} ") };
+            let number = if width < WITH_NUMBER { " ".into() } else { format!("{number:<3} ") };
             let start = canvas.text(x, y, &number, chosen.unwrap_or(theme::QUIET));
             let value = row.and_then(|row| there.show(&there.results(&inspector.model, pane, row)));
             let (text, style) = value.map(styled).unwrap_or_default();

@@ -20,7 +20,7 @@ pub fn draw(inspector: &Inspector, pane: Pane, canvas: &mut Canvas) {
     let labels = rows().map(|(_, row)| row).chain([listing.rows() - 1]);
     let label_width = labels.map(|row| model.label(pane, row).len()).max().unwrap_or(0);
     let chosen = inspector.cursor(pane).and_then(|row| listing.source_line(row));
-for (y, index) in rows() {
+    for (y, index) in rows() {
         let mut row = Row {
             light: inspector.light(pane, index),
             label: if labelled {
@@ -65,11 +65,17 @@ fn dress_output(inspector: &Inspector, index: usize, row: &mut Row) {
 
 /// The number of a row's high-level line, where that differs from the row before, and on all rows
 /// of the `chosen` line.
-fn line_number(listing: &dyn Listing, row: usize, chosen: Option<SourceLine>) -> Option<(String, Style)> {
- let line = listing.source_line(row).filter(|_| !listing.format().is_text())?;
- if chosen == Some(line) { return Some((format!("•{}", line.line), theme::ACCENT)); }
- let before = row.checked_sub(1).and_then(|before| listing.source_line(before));
- (before != Some(line)).then(|| (format!(":{}", line.line), theme::QUIET))
+fn line_number(
+    listing: &dyn Listing,
+    row: usize,
+    chosen: Option<SourceLine>,
+) -> Option<(String, Style)> {
+    let line = listing.source_line(row).filter(|_| !listing.format().is_text())?;
+    if chosen == Some(line) {
+        return Some((format!("•{}", line.line), theme::ACCENT));
+    }
+    let before = row.checked_sub(1).and_then(|before| listing.source_line(before));
+    (before != Some(line)).then(|| (format!(":{}", line.line), theme::QUIET))
 }
 
 /// The high-level line of a pane's cursor, for its lower border.

@@ -57,7 +57,10 @@ pub fn draw(inspector: &Inspector, canvas: &mut Canvas) {
             None if column == 0 => theme::STRONG,
             None => theme::PLAIN,
         };
-        let behind = light.style().filter(|_| matches!(light, Light::Linked | Light::Selected)).unwrap_or_default();
+        let behind = light
+            .style()
+            .filter(|_| matches!(light, Light::Linked | Light::Selected))
+            .unwrap_or_default();
         draw_cells(canvas, columns, left, y, cells.into_iter().zip((0..).map(style)), behind);
     }
 }
