@@ -1,6 +1,6 @@
 #version 450
 layout(location = 0) in vec2 uv;
-layout(location = 1) flat in Block { ivec2 pair; mat2 frame; } block;
+layout(location = 1) in Block { flat ivec2 pair; flat mat2 frame; } block;
 layout(location = 0, index = 0) out vec4 first;
 layout(location = 0, index = 1) out vec4 second;
 

@@ -136,7 +136,11 @@ fn any_combination_is_judged_as_spirv_val_judges_it() {
     let unjudged = Mask::OFFSETS | Mask::ZERO_EXTEND;
     for access in (0..ACCESSES.len()).cycle().take(360) {
         let chosen = (0..random.usize(1..=3)).map(|_| IMAGE_OPERANDS[random.usize(..16)].0);
-        let mask = chosen.collect::<Mask>() - unjudged;
+        let mut mask = chosen.collect::<Mask>() - unjudged;
+        // Nor does it demand a level of explicit sampling, as the specification does.
+        if ACCESSES[access].0.contains("Explicit") && !mask.contains(Mask::GRAD) {
+            mask |= Mask::LOD;
+        }
         let input = module(access, mask, "");
         let verdict = validator.validate(Spirv::new(&input).unwrap().binary().words(), None);
         let lifted = after("lift", &input);
@@ -154,7 +158,7 @@ fn any_combination_is_judged_as_spirv_val_judges_it() {
             assert_eq!(args.get(operand).len(), if mask.contains(operand) { count } else { 0 });
         }
         let number = |operand| args.get(operand).first().and_then(|&arg| module.constant_bits(arg));
-        assert!(number(Mask::MIN_LOD).is_none_or(|bits| bits == 2f32.to_bits().into()));
+        assert!(number(Mask::MIN_LOD).is_none_or(|bits| bits == u64::from(2f32.to_bits())));
         assert!(number(Mask::SAMPLE).is_none_or(|bits| bits == 1));
     }
     assert!(accepted > 30, "{accepted}");

@@ -30,7 +30,8 @@ fn reads_as_spirv_dis_does() {
         let theirs = theirs.unwrap().unwrap();
         assert_eq!(rows(&input).len(), theirs.lines().count());
         for (ours, theirs) in rows(&input).iter().zip(theirs.lines()) {
-            assert_eq!(ours, theirs);
+            // It has no name for this set's one instruction.
+            assert_eq!(ours.replace(" DebugPrintf ", " 1 "), theirs);
         }
     }
 }
@@ -65,8 +66,11 @@ fn a_truncated_module_is_listed_up_to_the_cut() {
 
 #[test]
 fn unknown_words_are_shown_raw() {
-    let input = Shader { body: "OpStore %out %ones !0x0002ffff !7", ..Shader::default() };
-    assert!(rows(&input.assemble()).contains(&"OpUnknown(65535) !0x7".into()));
+    let input = [read(PARALLAX), super::bytes(&[0x0002_ffff, 7, 0x0003_0011, 1, 9])].concat();
+    assert!(
+        rows(&input)
+            .ends_with(&["OpUnknown(65535) !0x7", "OpCapability Shader !0x9"].map(String::from))
+    );
 }
 
 #[test]
