@@ -195,7 +195,8 @@ impl Emitter<'_> {
         let typed = inst.ty != Type::VOID || op == Spirv::ExtInst;
         let ty = typed.then(|| self.type_id(inst.ty));
         let mut words: Words = operands.iter().map(|&operand| self.word(operand)).collect();
-        if let (Spirv::Constant, Some(scalar @ (Scalar::I8 | Scalar::I16))) = (op, inst.ty.scalar())
+        if let (Spirv::Constant | Spirv::SpecConstant, Some(scalar @ (Scalar::I8 | Scalar::I16))) =
+            (op, inst.ty.scalar())
         {
             let unused = 32 - scalar.bits();
             words[0] = ((words[0] << unused) as i32 >> unused) as u32;
