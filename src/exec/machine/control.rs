@@ -47,11 +47,11 @@ impl Machine<'_, '_> {
 
     fn enter(&mut self, block: Block) -> Ran<Position> {
         let code = self.program.blocks[block.index()];
-        self.steps_left = self.steps_left.checked_sub(code.len.into()).ok_or_else(|| {
+        self.steps_left = self.steps_left.checked_sub(code.cost.into()).ok_or_else(|| {
             let limit = self.settings.max_steps;
             Stop::new(StopKind::StepLimit, format_args!("still running after {limit} steps"))
         })?;
-        self.run.steps += u64::from(code.len);
+        self.run.steps += u64::from(code.cost);
         if let Some(observer) = &mut self.observer {
             if observer.stops(&self.wave.state) {
                 return Err(Stop::new(StopKind::Cancelled, "the run was cancelled"));

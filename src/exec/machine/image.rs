@@ -32,7 +32,11 @@ fn texture<'a>(store: &'a Store, id: ResourceId, ty: ImageType) -> Option<Textur
         }
         _ => return None,
     };
-    let mut format = TexelFormat::of(shape.format);
+    let (mut format, declared) = (TexelFormat::of(shape.format), TexelFormat::of(ty.format));
+    // A view may have any format of the same size, and a storage image's is the declared one.
+    if ty.is_storage() && ty.format != ImageFormat::Unknown && declared.bytes() == format.bytes() {
+        format = declared;
+    }
     // A view of whole words gives their bits as they are, whatever type they were declared as.
     if format.widths[0] == 32 {
         format.numeric = TexelFormat::of(plain_format(ty.texel.scalar()?, false)).numeric;

@@ -17,7 +17,8 @@ use super::{Cell, Inputs, Observer, Program, Run, Settings, Stop, StopKind};
 use crate::ir::{Stage, Value};
 
 const DEFAULT_WAVE_SIZE: u32 = 32;
-const MAX_GROUP_INVOCATIONS: u64 = 1 << 20;
+const MAX_GROUP_INVOCATIONS: u64 = 1 << 12;
+const MAX_DRAW_INVOCATIONS: u64 = 1 << 20;
 const MAX_INVOCATIONS: u64 = 1 << 24;
 /// The most cells of all the waves that exist at once, at 16 bytes each.
 const MAX_CELLS: usize = 1 << 25;
@@ -125,8 +126,10 @@ impl Machine<'_, '_> {
         require(Settings::is_wave_size(size), || {
             format!("the wave size {size} is not a power of two from 4 to 128")
         })?;
-        require(invocations <= MAX_GROUP_INVOCATIONS, || {
-            format!("a workgroup or draw passes the limit of {MAX_GROUP_INVOCATIONS} invocations")
+        let is_draw = matches!(program.stage, Stage::Vertex | Stage::Domain | Stage::Pixel);
+        let most = if is_draw { MAX_DRAW_INVOCATIONS } else { MAX_GROUP_INVOCATIONS };
+        require(invocations <= most, || {
+            format!("a workgroup or draw passes the limit of {most} invocations")
         })?;
         require(groups.saturating_mul(invocations.max(1)) <= MAX_INVOCATIONS, || {
             format!("the dispatch passes the limit of {MAX_INVOCATIONS} invocations")

@@ -15,7 +15,7 @@ use crate::exec::run::Written;
 use crate::exec::{
     Binder, Cell, Inputs, Kind, MAX_RESOURCE_BYTES, Mark, Program, Resource, ResourceId, Run, Site,
 };
-use crate::ir::{DescriptorId, Holds, ResourceKind};
+use crate::ir::{DescriptorId, Holds, Naming, ResourceKind};
 
 const MAX_RESOURCES: usize = 1 << 14;
 /// Past this many resources, a generated pointer is null, so that a generated list has an end.
@@ -171,7 +171,7 @@ impl<'a> Store<'a> {
         if let Some(name) = self.binder.resource(site, descriptor, &self.inputs.resources) {
             let id = match self.inputs.resources.id(&name) {
                 Some(id) => id,
-                None => self.generate(site, &name)?,
+                None => self.generate(self.with_image(site), &name)?,
             };
             self.bound.push((site, id));
             if self.inputs.resources[id].kind != Kind::Null {
@@ -180,6 +180,20 @@ impl<'a> Store<'a> {
         }
         self.sites.insert(site, bound);
         Ok(bound)
+    }
+
+    /// SPIR-V may put an image and a sampler on one binding. The image's resource serves both.
+    fn with_image(&self, site: Site) -> Site {
+        let descriptors = &self.program.descriptors;
+        let own = &descriptors[site.descriptor.index()];
+        if (own.kind, own.naming) != (ResourceKind::Sampler, Naming::Vulkan) {
+            return site;
+        }
+        let wanted = (ResourceKind::Image, own.space, own.register);
+        let image = descriptors
+            .iter()
+            .position(|other| (other.kind, other.space, other.register) == wanted);
+        Site { descriptor: image.map_or(site.descriptor, DescriptorId::new), ..site }
     }
 
     fn generate(&mut self, site: Site, name: &str) -> Ran<ResourceId> {

@@ -40,7 +40,7 @@ pub struct Compiler<'m> {
     pub uncompiled: Vec<Function>,
     /// The instruction being compiled.
     pub value: Value,
-    work: u64,
+    pub work: u64,
 }
 
 pub fn compile(module: &Module, setup: Setup) -> Result<Program> {

@@ -88,7 +88,7 @@ impl Compiler<'_> {
             self.phi_moves(block, &mut graph)?;
         }
         for &block in &order {
-            let first = self.program.steps.len() as u32;
+            let (first, work) = (self.program.steps.len() as u32, self.work);
             if block == order[0] {
                 module[function].locals.iter().try_for_each(|&local| self.reset_local(local))?;
             }
@@ -99,8 +99,8 @@ impl Compiler<'_> {
                 self.attempt(value, Self::instruction)?;
             }
             self.attempt(last, |this| this.terminator(function, block, &mut graph))?;
-            let len = self.program.steps.len() as u32 - first;
-            self.program.blocks[block.index()] = Code { first, len };
+            let cost = (self.work - work) as u32;
+            self.program.blocks[block.index()] = Code { first, cost };
         }
         Ok(())
     }

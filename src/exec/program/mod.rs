@@ -86,7 +86,8 @@ pub(super) struct Needs {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Code {
     pub first: u32,
-    pub len: u32,
+    /// What running it counts against the step limit: one for each scalar that it gives or moves.
+    pub cost: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -137,6 +138,6 @@ impl Program {
 
     /// The number of blocks that branches, merges and calls lead to from the entry point.
     pub fn block_count(&self) -> usize {
-        self.blocks.iter().filter(|code| code.len > 0).count()
+        self.blocks.iter().filter(|code| code.cost > 0).count()
     }
 }

@@ -96,6 +96,17 @@ fn layouts_pointers_calls_and_formulas_give_known_answers() {
     });
 }
 
+#[test]
+fn one_resource_serves_each_view_of_its_binding() {
+    let inputs = r#"{"resources": {"0.0": {"zeros": 2}, "0.2": {"size": [1], "format": "rgba8", "u32": [513]}}}"#;
+    at_every_step("views.comp", inputs, &Settings::default(), |ran| {
+        let words: Vec<_> =
+            ran.run.words(&ran.inputs, ran.inputs.resources.id("0.0").unwrap()).collect();
+        assert!(words.iter().all(|word| !word.mark.is_undefined()));
+        assert_eq!([words[0].bits, words[1].bits], [ran.words("0.1")[0], 513]);
+    });
+}
+
 fn undefined_run(branches: u32, spins: u32) -> Ran {
     let inputs = format!(
         r#"{{"resources": {{"0.0": {{"zeros": 9}}, "0.1": {{"u32": [0, 33, {branches}, {spins}]}}}}}}"#
