@@ -313,12 +313,12 @@ impl Buffers {
         }
         for base in self.bases.iter().filter(|base| base.slot.index.is_some()) {
             // An array of one would be no array.
-            let count = Some(needed[base.target.index()].max(2));
-            module[base.target].count = count;
+            let count = needed[base.target.index()].max(2);
+            module[base.target].count = Some(count);
             let tables = module[base.slot.buffer].tables.iter_mut();
             tables
                 .filter(|table| table.holds == Holds::Addresses(base.target))
-                .for_each(|table| table.count = count.unwrap_or(1));
+                .for_each(|table| table.count = count);
         }
     }
 }

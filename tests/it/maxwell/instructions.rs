@@ -215,6 +215,15 @@ fn conversions_saturate_and_round() {
 fn guards_select_or_branch() {
     let body = [
         (0x5b62_0380_0017_0007, "ISETP.LT.U32.AND P0, PT, R0, R1, PT"),
+        (0x5c98_0780_0167_0004, "MOV R4, R22"),
+        (0x5c98_0780_0177_0005, "MOV R5, R23"),
+        (0x5c98_0780_0038_0004, "@!P0 MOV R4, R3"),
+        (0xeed4_2000_0080_0404, "@P0 LDG.E R4, [R4+0x8]"),
+        (0x5c98_0780_0ff7_0005, "MOV R5, RZ"),
+    ];
+    check(&body, |[a, b, c, d]| vec![if a < b { c } else { d }]);
+    let body = [
+        (0x5b62_0380_0017_0007, "ISETP.LT.U32.AND P0, PT, R0, R1, PT"),
         (0x5c98_0780_0020_0004, "@P0 MOV R4, R2"),
         (0x5c10_0000_0030_0404, "@P0 IADD R4, R4, R3"),
         (0x5c98_0780_0020_0005, "@P0 MOV R5, R2"),

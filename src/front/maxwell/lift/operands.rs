@@ -34,6 +34,18 @@ struct Selected {
     otherwise: Value,
 }
 
+impl Selected {
+    /// What the register holds where a guard holds and where it fails, if it is the same guard or
+    /// its opposite.
+    fn under(self, guard: Option<GuardId>) -> Option<[Value; 2]> {
+        match self.guard.0 ^ guard?.0 {
+            0 => Some([self.then, self.otherwise]),
+            8 => Some([self.otherwise, self.then]),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Place {
     register: Value,
@@ -110,25 +122,18 @@ impl Lifter<'_> {
 
     #[inline]
     fn read_place(&mut self, at: usize, ty: Type) -> Value {
-        match self.place(at) {
-            Place { selected: Some(arms), .. } if Some(arms.guard) == self.registers.guard => {
-                self.b.bitcast(arms.then, ty)
-            }
-            Place { register, .. } => self.b.read(register, ty),
+        let Place { register, selected } = self.place(at);
+        match selected.and_then(|arms| arms.under(self.registers.guard)) {
+            Some([holds, _]) => self.b.bitcast(holds, ty),
+            None => self.b.read(register, ty),
         }
     }
 
     #[inline]
     fn write_place(&mut self, at: usize, mut value: Value) {
         let Place { register, selected: before } = self.place(at);
-        // What the register holds where the guard fails.
-        let otherwise = before.zip(self.registers.guard).and_then(|(arms, guard)| {
-            match arms.guard.0 ^ guard.0 {
-                0 => Some(arms.otherwise),
-                8 => Some(arms.then),
-                _ => None,
-            }
-        });
+        let otherwise =
+            before.and_then(|arms| arms.under(self.registers.guard)).map(|[_, fails]| fails);
         let mut selected = None;
         if let Some(condition) = self.registers.selects {
             let ty = self.b.ty(value);
