@@ -9,6 +9,7 @@ use crate::tui::app::{Answer, Effect, Question};
 use crate::tui::command::{Command, Way};
 use crate::tui::graph::Zoom;
 use crate::tui::model::{Pane, Subject, Tab};
+use crate::tui::task::Task;
 
 pub(super) fn say(text: impl Into<String>) -> Option<Effect> {
     Some(Effect::Say(text.into()))
@@ -227,7 +228,7 @@ impl Inspector {
             }
             return say("cancelled");
         }
-        if self.checking.cancel() {
+        if std::mem::take(&mut self.checking).iter().any(Task::is_running) {
             return say("cancelled the check");
         }
         if self.slice.take().is_none() && self.replay.take().is_none() {

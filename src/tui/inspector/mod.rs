@@ -79,12 +79,15 @@ pub struct Inspector {
     debugger: Option<Debugger>,
     launch: Arc<Launch>,
 
-    translating: Task<Result<(Arc<Document>, Translated)>>,
+    translating: Task<Result<(Model, Option<StepView>)>>,
+    /// The view that came with the translation, until a graph is made of it.
+    last_view: Option<StepView>,
     laying_out: Task<Graph>,
     /// The step and shape that were last asked of `laying_out`.
     requested: Option<(usize, Shape)>,
     finding: Task<Found>,
-    checking: Task<Vec<Remark>>,
+    /// Our own checks, and the validator.
+    checking: [Task<Vec<Remark>>; 2],
 }
 
 impl Inspector {
@@ -120,10 +123,11 @@ impl Inspector {
             debugger: None,
             launch: Arc::default(),
             translating: Task::default(),
+            last_view: None,
             laying_out: Task::default(),
             requested: None,
             finding: Task::default(),
-            checking: Task::default(),
+            checking: Default::default(),
         };
         inspector.select(Subject::Source(0));
         inspector.translate(|| Ok(document));
@@ -151,8 +155,9 @@ impl Inspector {
         self.translating.start(&self.tasks, "translating", move |progress| {
             Some(match open() {
                 Ok(document) => {
-                    let translated = Translated::new(&document, earlier.as_deref(), progress)?;
-                    Ok((document, translated))
+                    let (translated, view) =
+                        Translated::new(&document, earlier.as_deref(), progress)?;
+                    Ok((Model::new(document, Some(translated)), view))
                 }
                 Err(error) => Err(error),
             })
@@ -171,23 +176,20 @@ impl Inspector {
         });
     }
 
-    fn show_translation(
-        &mut self,
-        document: Arc<Document>,
-        translated: Translated,
-    ) -> Option<Effect> {
+    fn show_translation(&mut self, model: Model) -> Option<Effect> {
+        let (document, translated) = (&model.document, model.translated.as_ref()?);
         let name = self.model.document.steps().nth(self.step).map(|step| step.name);
         let step = name.and_then(|name| document.step_index(name)).unwrap_or(usize::MAX);
         let was_last = self.model.translated.as_ref().is_some_and(|it| it.last_step() == self.step);
         self.step = if was_last { usize::MAX } else { step }.min(translated.last_step());
         let fault = translated.failure.as_ref().and_then(|error| document.row_of(error));
-        let (fault, model) = (fault.map(Subject::Source), Model::new(document, Some(translated)));
+
         let earlier = std::mem::replace(&mut self.model, model);
         let summary = earlier.translated.as_ref().map(|_| self.differences());
         discard(earlier);
         (self.requested, self.slice, self.replay) = (None, None, None);
         self.laying_out.cancel();
-        self.checking.cancel();
+        self.checking = Default::default();
         self.finding.cancel();
         self.table.refresh(self.model.table());
         let kept = match self.selected {
@@ -197,7 +199,7 @@ impl Inspector {
             ),
         };
         self.untouched &= fault.is_none();
-        self.select(fault.unwrap_or(kept));
+        self.select(fault.map_or(kept, Subject::Source));
         self.record();
         summary.map(Effect::Say)
     }
@@ -240,11 +242,18 @@ impl Inspector {
         if self.requested.replace((step, shape)) == Some((step, shape)) {
             return;
         }
-        let view = shown.map(|graph| graph.view.clone()).filter(|view| view.step == step);
+        let view = self.last_view.take().map(Arc::new).or(shown.map(|graph| graph.view.clone()));
         self.laying_out.start(&self.tasks, "waiting to translate", move |progress| {
             let made = || StepView::new(&document, &translated, step, progress).map(Arc::new);
-            Graph::new(view.or_else(made)?, shape, progress)
+            Graph::new(view.filter(|view| view.step == step).or_else(made)?, shape, progress)
         });
+    }
+
+    fn start_checks(&mut self) {
+        let (document, other) = (self.model.document.clone(), self.model.document.clone());
+        let [own, validator] = &mut self.checking;
+        own.start(&self.tasks, "checking", move |progress| Remark::findings(&document, progress));
+        validator.start(&self.tasks, "validating", move |_| Some(Remark::verdict(&other)));
     }
 
     fn show_graph(&mut self, graph: Graph) {
@@ -254,10 +263,7 @@ impl Inspector {
         let offset = earlier.as_ref().filter(|it| scroll.cursor < it.lines.len());
         let offset = offset.and_then(|graph| graph.y_of(scroll.cursor).checked_sub(scroll.top));
         if earlier.is_none() {
-            let document = self.model.document.clone();
-            self.checking.start(&self.tasks, "checking", move |progress| {
-                Remark::findings(&document, progress)
-            });
+            self.start_checks();
         }
         discard(earlier);
         self.slice = None;
@@ -305,7 +311,10 @@ impl Inspector {
 impl Screen for Inspector {
     fn update(&mut self, area: Rect) -> Option<Effect> {
         let mut effect = match self.translating.take() {
-            Some(Ok((document, translated))) => self.show_translation(document, translated),
+            Some(Ok((model, view))) => {
+                self.last_view = view;
+                self.show_translation(model)
+            }
             Some(Err(error)) => Some(Effect::Say(error.to_string())),
             None => None,
         };
@@ -315,7 +324,7 @@ impl Screen for Inspector {
         if let Some(found) = self.finding.take() {
             effect = self.show_found(found).or(effect);
         }
-        if let Some(findings) = self.checking.take() {
+        for findings in self.checking.iter_mut().filter_map(Task::take) {
             self.model.add_remarks(findings);
         }
         effect = self.update_debugger().or(effect);

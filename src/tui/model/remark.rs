@@ -3,7 +3,8 @@
 use super::Document;
 use super::document::label;
 use super::translated::turn;
-use crate::ir::Block;
+use crate::front::Listing;
+use crate::ir::{Block, Origin};
 use crate::triage::check::{self, Finding};
 use crate::tui::task::Progress;
 use crate::tui::widgets::Mark;
@@ -33,7 +34,18 @@ impl Remark {
         progress.proceed()?;
         let options = crate::Options { verify: false, ..document.options.clone() };
         let findings = check::check(shader, &options).unwrap_or_default();
-        let row = |origin: crate::ir::Origin| origin.row().filter(|&row| row < shader.rows());
+        Some(Self::of_findings(shader, findings))
+    }
+
+    /// What spirv-val says, if it is installed and the file is for it to judge.
+    pub fn verdict(document: &Document) -> Vec<Self> {
+        let (shader, api) = (&*document.shader, document.options.profile.api);
+        let finding = check::validate(shader, &document.bytes, api).ok().flatten();
+        Self::of_findings(shader, Vec::from_iter(finding))
+    }
+
+    fn of_findings(shader: &dyn Listing, findings: Vec<Finding>) -> Vec<Self> {
+        let row = |origin: Origin| origin.row().filter(|&row| row < shader.rows());
         let remark = |finding: Finding| {
             let related = finding.related.iter();
             let related = related
@@ -49,7 +61,7 @@ impl Remark {
                 )
             }
         };
-        Some(findings.into_iter().map(remark).collect())
+        findings.into_iter().map(remark).collect()
     }
 
     /// Those about a row, from remarks that are sorted by row.

@@ -7,7 +7,7 @@ use super::changes::{Changes, Digest};
 use super::multimap::Multimap;
 use super::translated::{advance, turn, values_by_row};
 use super::{Document, Translated};
-use crate::ir::{Block, Lookup, Module, Op, Operand, Origin, Printer, Reason, Value};
+use crate::ir::{Block, Lookup, Merge, Module, Op, Operand, Origin, Printer, Reason, Value};
 use crate::links::Links;
 use crate::pipeline::Translation;
 use crate::tui::task::Progress;
@@ -23,7 +23,7 @@ pub struct StepView {
     pub lookup: Lookup,
     pub changes: Changes,
     pub instructions: usize,
-    before: Option<(Module, Lookup)>,
+    before: Option<(Lookup, Module)>,
     links: Links,
     values: Multimap,
     blocks: Multimap,
@@ -59,26 +59,41 @@ impl StepView {
             run(&mut translation, &steps[step])?;
         }
         progress.proceed()?;
-        let module = translation.state.module;
+        Some(Self::of(document, step, translation.state.module, Some(&digest), before))
+    }
+
+    /// Without the `digest` of the state before it, the step has changed nothing.
+    pub(super) fn of(
+        document: &Document,
+        step: usize,
+        module: Module,
+        digest: Option<&Digest>,
+        before: Option<Module>,
+    ) -> Self {
         let after = Digest::new(&module);
         let blocks = || module.functions.iter().flat_map(|function| &function.blocks).copied();
         let by_row = |block: Block| Some((module[block].origin.row()?, block.index()));
-        let named = |target: fn(&crate::ir::Merge) -> Option<Block>| {
+        let named = |target: fn(&Merge) -> Option<Block>| {
             blocks().filter_map(|header| Some((target(&module[header].merge)?, header))).collect()
         };
-        Some(Self {
+        Self {
             step,
-            changes: Changes::new(&digest, &after, &module, document.shader.rows()),
+            changes: Changes::new(
+                digest.unwrap_or(&after),
+                &after,
+                &module,
+                document.shader.rows(),
+            ),
             instructions: after.instructions(),
-            before: before.map(|module| (Lookup::new(&module), module)).map(|it| (it.1, it.0)),
+            before: before.map(|module| (Lookup::new(&module), module)),
             lookup: Lookup::new(&module),
             links: Links::new(&module),
             values: values_by_row(&module),
             blocks: Multimap::new(|| blocks().filter_map(by_row)),
-            merges: named(crate::ir::Merge::merge_block),
-            continues: named(crate::ir::Merge::continue_target),
+            merges: named(Merge::merge_block),
+            continues: named(Merge::continue_target),
             module,
-        })
+        }
     }
 
     pub fn printer(&self) -> Printer<'_> {
@@ -139,7 +154,7 @@ impl StepView {
             let data = module.blocks.get(block.index());
             data.map_or(Vec::new(), |data| [&data.phis[..], &data.insts[..]].concat())
         };
-        let Some((before, _)) = self.before.as_ref().filter(|_| removed) else {
+        let Some((_, before)) = self.before.as_ref().filter(|_| removed) else {
             return of(&self.module);
         };
         let is = |value: Value, mark| self.mark(value.into()) == Some(mark);
@@ -206,8 +221,8 @@ impl StepView {
 
     /// An instruction as it was before this step, if that state is kept.
     pub fn text_before(&self, value: Value) -> Option<String> {
-        let (module, lookup) =
-            self.before.as_ref().filter(|it| value.index() < it.0.value_bound())?;
+        let (lookup, module) =
+            self.before.as_ref().filter(|it| value.index() < it.1.value_bound())?;
         Some(Printer::new(module, lookup).inst(value).to_string())
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::multimap::Multimap;
-use super::{Document, Emitted, Remark, Table};
+use super::{Document, Emitted, Remark, StepView, Table};
 use crate::error::{Error, Result};
 use crate::ir::{Fate, Module, Value};
 use crate::links::fate_of;
@@ -44,8 +44,13 @@ pub struct Translated {
 }
 
 impl Translated {
-    /// What differs from an `earlier` translation of the same file is marked.
-    pub fn new(document: &Document, earlier: Option<&Self>, progress: &Progress) -> Option<Self> {
+    /// What differs from an `earlier` translation of the same file is marked. If it reaches its end,
+    /// it comes with the view of its last step, which saves translating again for that.
+    pub fn new(
+        document: &Document,
+        earlier: Option<&Self>,
+        progress: &Progress,
+    ) -> Option<(Self, Option<StepView>)> {
         let _turn = turn();
         let (shader, options) = (&*document.shader, &document.options);
         let mut translation = Translation::new(shader, options);
@@ -81,14 +86,18 @@ impl Translated {
         }
         let values = values_by_row(module);
         let fate = |row| fate_of(module, values.get(row).map(Value::new));
-        Some(Self {
+        let translated = Self {
             remarks: remarks(document, module, &table, failure.as_ref()),
             fates: (0..shader.rows()).map(fate).collect(),
             output: output.map(Arc::new),
             times,
             failure,
             table,
-        })
+        };
+        let (step, module) = (translated.last_step(), translation.state.module);
+        let view =
+            translated.failure.is_none().then(|| StepView::of(document, step, module, None, None));
+        Some((translated, view))
     }
 
     /// The index of the last step that there is anything to show of.
