@@ -289,6 +289,25 @@ fn bytes_are_packed_and_unpacked() {
 }
 
 #[test]
+fn an_offset_that_varies_counts_texels_of_each_level() {
+    const SAMPLED: Ty = Ty::Struct("dx.types.ResRet.f32", &[F32, F32, F32, F32, I32]);
+    let mut checks = Checks::new();
+    // The corner of four texels of level 0 is the centre of one of level 1.
+    for (offset, level, wanted) in [([2, NONE], 0.0, 8.5), ([17, 0], 0.5, (3.5 + 101.0) / 2.0)] {
+        let shader = &mut checks.shader;
+        let (quarter, none) = (shader.constant(F32, float(0.25)), shader.undef(I32));
+        let mut arguments = vec![shader.handle(0, 4), shader.handle(3, 0)];
+        arguments.extend([quarter; 4]);
+        arguments.extend(offset.map(|bits| shader.input(I32, bits)));
+        arguments.extend([none, shader.constant(F32, float(level))]);
+        let sampled = shader.op(62, SAMPLED, &arguments);
+        let red = shader.extract(sampled, 0);
+        checks.expect(red, float(wanted), format_args!("the sample at {offset:?}"));
+    }
+    checks.run();
+}
+
+#[test]
 fn what_is_refused_is_named() {
     let cases = [
         (5000, "CALL record: unknown operation 5000, called as dx.op.test1"),

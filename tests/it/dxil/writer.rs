@@ -214,9 +214,10 @@ impl Shader {
         self.call(self.functions.len() - 1, gives, &arguments)
     }
 
-    /// The handle of a register: `t0` to `t3` for class 0, and `u0` for class 1.
+    /// The handle of a register. Class 0 has the buffers `t0[4]` and the texture `t4`, class 1 has
+    /// `u0`, and class 3 has `s0`.
     pub fn handle(&mut self, class: u64, register: u64) -> Val {
-        let arguments = [(I8, class), (I32, 0), (I32, register), (BOOL, 0)];
+        let arguments = [(I8, class), (I32, register / 4), (I32, register), (BOOL, 0)];
         let arguments = arguments.map(|(ty, bits)| self.constant(ty, bits));
         self.op(57, HANDLE, &arguments)
     }
@@ -255,12 +256,15 @@ impl Shader {
         self.outputs += 1;
     }
 
-    /// What it outputs, which must be the same at every step. `t0[1]` holds 11, 12 and so on.
+    /// What it outputs, which must be the same at every step. `t0[1]` counts from 11; the levels of `t4`
+    /// count from 0 and from 100.
     #[track_caller]
     pub fn results(&self) -> Vec<u64> {
         let resources = json!({
             "t0[0]": {"u32": self.inputs},
             "t0[1]": {"u32": [11, 12, 13]},
+            "t4": {"f32": (0..16).chain(100..104).collect::<Vec<_>>(), "size": [4, 4], "levels": 2},
+            "s0": {"sampler": {}},
             "u0": {"zeros": 2 * self.outputs},
         });
         let inputs = json!({"dispatch": [1, 1, 1], "resources": resources});
@@ -303,7 +307,7 @@ impl Shader {
             records.push((code, operands));
             records.len() as u64
         };
-        let [zero, one, four, six, raw] = [0, 1, 4, 6, 11].map(|number| {
+        let [zero, one, two, four, six, float, raw] = [0, 1, 2, 4, 6, 9, 11].map(|number| {
             let value = self.constant(I32, number);
             add(2, vec![0, self.id(value)])
         });
@@ -312,7 +316,10 @@ impl Shader {
         let model = add(3, vec![target, six, six]);
         let srv = add(3, vec![zero, 0, 0, zero, zero, four, raw, zero, 0]);
         let uav = add(3, vec![zero, 0, 0, zero, zero, one, raw, zero, zero, zero, 0]);
-        let lists = vec![add(3, vec![srv]), add(3, vec![uav]), 0, 0];
+        let texel = add(3, vec![zero, float]);
+        let texture = add(3, vec![one, 0, 0, zero, four, one, two, zero, texel]);
+        let sampler = add(3, vec![zero, 0, 0, zero, zero, one, zero, 0]);
+        let lists = vec![add(3, vec![srv, texture]), add(3, vec![uav]), 0, add(3, vec![sampler])];
         let (resources, threads) = (add(3, lists), add(3, vec![one; 3]));
         let properties = add(3, vec![four, threads]);
         let entry = add(3, vec![main, name, 0, resources, properties]);
