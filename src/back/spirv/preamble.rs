@@ -67,7 +67,8 @@ impl Emitter<'_> {
 
     fn write_modes(&mut self, entry: &EntryPoint, out: &mut Section) {
         let function = self.function_id(entry.function);
-        for set in &entry.modes {
+        // Only kernels may declare a wave size. The IR keeps a shader's for the interpreter.
+        for set in entry.modes.iter().filter(|set| set.mode != spirv::ExecutionMode::SubgroupSize) {
             self.capabilities.for_mode(set.mode);
             let op = if has_ids(&set.operands) {
                 spirv::Op::ExecutionModeId

@@ -15,6 +15,8 @@ struct Construct {
     innermost_switch: usize,
     /// Whether it is the continue construct of `innermost_loop`, or lies in that.
     continuing: bool,
+    /// Of a loop: the block with its back edge.
+    latch: Option<Block>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -39,8 +41,13 @@ pub(super) fn find(context: &Context, listing: &dyn Listing, found: &mut Vec<Fin
     let mut walk = Walk { context, listing, constructs: Vec::new(), seats, work: Vec::new() };
     for function in module.functions.iter().filter(|function| function.structured) {
         let Some(&entry) = function.blocks.first() else { continue };
-        let whole =
-            Construct { header: entry, innermost_loop: 0, innermost_switch: 0, continuing: false };
+        let whole = Construct {
+            header: entry,
+            innermost_loop: 0,
+            innermost_switch: 0,
+            continuing: false,
+            latch: None,
+        };
         walk.constructs.clear();
         walk.constructs.push(whole);
         walk.work.clear();
@@ -68,7 +75,15 @@ impl Walk<'_> {
                 }
             }
         }
-        Ok(())
+        let mut all = self.constructs.iter().enumerate().skip(1);
+        match all.find(|&(index, it)| it.innermost_loop == index && it.latch.is_none()) {
+            Some((_, it)) => self.broken(
+                it.header,
+                &[],
+                format!("the loop {} has no back edge", self.name(it.header)),
+            ),
+            None => Ok(()),
+        }
     }
 
     fn seat(&mut self, block: Block, construct: usize) {
@@ -82,7 +97,7 @@ impl Walk<'_> {
         let around = self.seats[block.index()].construct.unwrap_or(0);
         let Some(merge) = module[block].merge.merge_block() else { return Ok(around) };
         let index = self.constructs.len();
-        let mut construct = Construct { header: block, ..self.constructs[around] };
+        let mut construct = Construct { header: block, latch: None, ..self.constructs[around] };
         let continue_target = module[block].merge.continue_target();
         if let Some(target) = continue_target {
             (construct.innermost_loop, construct.innermost_switch) = (index, 0);
@@ -101,13 +116,13 @@ impl Walk<'_> {
 
     fn claim(&mut self, block: Block, owner: usize, seat: usize, role: &str) -> Step {
         let header = self.constructs[owner].header;
-        let [name, claimant] = [block, header].map(|block| self.name(block));
+        let names = || [block, header].map(|block| self.name(block));
         match self.seats[block.index()] {
             Seat { ends: Some(other), .. } => {
                 let other = self.constructs[other].header;
                 let merges = self.context.module[other].merge.merge_block() == Some(block);
                 let theirs = if merges { "merge block" } else { "continue target" };
-                let rival = self.name(other);
+                let ([name, claimant], rival) = (names(), self.name(other));
                 let message =
                     format!("{name} is the {role} of {claimant} and the {theirs} of {rival}");
                 self.broken(
@@ -117,6 +132,7 @@ impl Walk<'_> {
                 )
             }
             Seat { construct: Some(_), .. } => {
+                let [name, claimant] = names();
                 let message = format!("{claimant} does not dominate its {role} {name}");
                 self.broken(header, &[(block, "can be reached without the header")], message)
             }
@@ -136,10 +152,14 @@ impl Walk<'_> {
         let Seat { construct, ends } = self.seats[to.index()];
         let (fault, header) = match (construct, ends) {
             _ if innermost_loop != 0 && self.constructs[innermost_loop].header == to => {
-                if continuing {
-                    return Ok(true);
+                let earlier = self.constructs[innermost_loop].latch.replace(from);
+                match earlier.filter(|&earlier| earlier != from) {
+                    _ if !continuing => ("without going through the continue target of", to),
+                    Some(other) => {
+                        ("but a loop has one back edge, and this one's comes from", other)
+                    }
+                    None => return Ok(true),
                 }
-                ("which is its loop's header, without going through the continue target of", to)
             }
             (_, Some(owner)) if [inside, innermost_loop, innermost_switch].contains(&owner) => {
                 return Ok(true);
@@ -167,7 +187,8 @@ impl Walk<'_> {
         };
         let [source, target, construct] = [from, to, header].map(|block| self.name(block));
         let message = format!("{source} branches to {target}, {fault} {construct}");
-        self.broken(from, &[(to, "the target"), (header, "the header")], message).map(|()| false)
+        self.broken(from, &[(to, "the target"), (header, "the other block named")], message)
+            .map(|()| false)
     }
 
     fn encloses(&self, construct: usize, block: Block) -> bool {
