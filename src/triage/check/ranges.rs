@@ -146,9 +146,9 @@ impl<'a> Ranges<'a> {
         let loops = &outline.loops;
         let id = loops.headed_by(outline.block(phi)?).filter(|&id| loops.contains(id, block))?;
         let exit = self.exits[id.index()]??;
-        let (start, next) = match module.operands(phi) {
-            &[one, from, other, _] if loops.contains(id, from.block()?) => (other, one),
-            &[one, _, other, _] => (one, other),
+        let (start, next) = match *module.operands(phi) {
+            [one, from, other, _] if loops.contains(id, from.block()?) => (other, one),
+            [one, _, other, _] => (one, other),
             _ => return None,
         };
         let (least, next) = (number(module, start.value()?)?, next.value()?);

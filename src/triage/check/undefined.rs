@@ -151,7 +151,7 @@ impl Search<'_> {
         let bit = |index: u32| 1u64.checked_shl(index).unwrap_or(0);
         let spoiled = match op {
             Op::CompositeExtract if operands.len() > 1 => {
-                if parts(0) & bit(module.literal(value, 1)) != 0 { WHOLE } else { 0 }
+                WHOLE * u64::from(parts(0) & bit(module.literal(value, 1)) != 0)
             }
             Op::CompositeInsert if operands.len() > 2 => {
                 let place = bit(module.literal(value, 2));

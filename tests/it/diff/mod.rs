@@ -95,7 +95,8 @@ fn ids_and_the_order_of_declarations_do_not_count() {
 
 #[test]
 fn a_change_shows_where_it_is_made_and_nowhere_else() {
-    let edits: [(&str, &str, &[(char, &str)]); 11] = [
+    type Expected = &'static [(char, &'static str)];
+    let edits: [(&str, &str, Expected); 11] = [
         ("OpISub %uint %sum %scaled", "OpISub %uint %scaled %sum", &[('~', "ISub")]),
         ("OpIMul", "OpUDiv", &[('~', "UDiv")]),
         ("OpConstant %uint 9", "OpConstant %uint 8", &[('~', "ULessThan"), ('~', "Store")]),

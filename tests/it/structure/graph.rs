@@ -1,7 +1,7 @@
 //! Shaders with any control-flow graph, whose every block has phis and uses earlier values.
 
 use fastrand::Rng;
-use rspirv::spirv::{ExecutionMode, ExecutionModel, StorageClass};
+use rspirv::spirv::{BuiltIn, ExecutionMode, ExecutionModel, StorageClass};
 use shaderscope::front::common::interface::Interface;
 use shaderscope::ir::{Block, Builder, Cfg, Function, Module, Op, Operand, Origin, Type, Value};
 use shaderscope::profile::Api;
@@ -49,14 +49,21 @@ pub fn shader(shape: &Shape, rng: &mut Rng) -> Module {
         let op = [Op::Return, Op::Branch, Op::BranchConditional, Op::Switch][targets.len().min(3)];
         b.inst(op, Type::VOID, &operands);
     }
-    fill(b, shape, rng);
     let mut interface = Interface::new(ExecutionModel::GLCompute, Api::Vulkan);
-    interface.mode(b, ExecutionMode::LocalSize, &[1, 1, 1]);
+    let lane = interface.built_in(
+        b,
+        StorageClass::Input,
+        BuiltIn::LocalInvocationIndex,
+        Type::U32,
+        "lane",
+    );
+    fill(b, shape, lane, rng);
+    interface.mode(b, ExecutionMode::LocalSize, &[8, 1, 1]);
     interface.finish(b, "main", function);
     module
 }
 
-fn fill(b: &mut Builder, shape: &Shape, rng: &mut Rng) {
+fn fill(b: &mut Builder, shape: &Shape, lane: Value, rng: &mut Rng) {
     let cfg = Cfg::new(b, Function(0));
     let array = b.array_type(Type::U32, 4);
     let array = b.variable(StorageClass::Private, array, None);
@@ -73,10 +80,7 @@ fn fill(b: &mut Builder, shape: &Shape, rng: &mut Rng) {
         let branch = b[block].insts.pop().expect("a terminator");
         let mut hash = match cfg.idom(block) {
             Some(idom) => hashes[above(idom, rng)],
-            None => {
-                let first = b.chain(array, &[one]);
-                b.load(first)
-            }
+            None => b.load(lane),
         };
         let joins = cfg.predecessors(block).len();
         for _ in 0..rng.usize(..[1, 2, 4][joins.min(2)]) {

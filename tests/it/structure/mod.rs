@@ -7,6 +7,7 @@ use fastrand::Rng;
 use graph::Shape;
 use shaderscope::analysis::Loops;
 use shaderscope::back::{Code, spirv};
+use shaderscope::exec::{Inputs, Lanes, Observer, Program, Settings, Setup, WaveState};
 use shaderscope::ir::{
     Block, Cfg, Function, Lookup, Merge, Module, Note, Op, Origin, Printer, verify,
 };
@@ -82,6 +83,42 @@ fn random_graphs_are_valid_and_keep_their_paths_and_lanes() {
             assert_valid(&module);
         }
     }
+}
+
+/// For each lane, the blocks that it enters, with the lanes that a wave operation there would see.
+#[derive(Default)]
+struct Company([Vec<(Block, Lanes)>; 8]);
+
+impl Observer for Company {
+    fn block(&mut self, wave: &WaveState, block: Block) {
+        wave.active.iter().for_each(|lane| self.0[lane].push((block, wave.active)));
+    }
+}
+
+#[test]
+fn the_interpreter_sees_the_same_active_lanes_before_and_after() {
+    let mut finished = 0;
+    for seed in 0..150 {
+        let mut module = random_shader(seed);
+        let source_blocks = module.blocks.len();
+        let company = |module: &Module, max_steps| {
+            let (mut company, settings) =
+                (Company::default(), Settings { max_steps, ..Settings::default() });
+            let program = Program::new(module, Setup::default()).unwrap();
+            let run = program.observe(&mut Inputs::default(), &settings, &mut company);
+            company
+                .0
+                .iter_mut()
+                .for_each(|path| path.retain(|step| step.0.index() < source_blocks));
+            run.stop.is_none().then_some(company.0)
+        };
+        // Some graphs have a loop that never ends.
+        let Some(before) = company(&module, 3_000) else { continue };
+        structure::run(&mut module).unwrap();
+        assert_eq!(Some(before), company(&module, 1_000_000), "seed {seed}");
+        finished += 1;
+    }
+    assert!(finished > 100, "{finished}");
 }
 
 #[test]
