@@ -26,8 +26,8 @@ pub use device::Device;
 
 use crate::back::{self, Code};
 use crate::error::{Error, Result, ensure, error};
-use crate::exec::{Inputs, Program, Run, Settings, StopKind};
-use crate::ir::{Module, Stage};
+use crate::exec::{Cause, Inputs, Observer, Program, Results, Run, Settings, StopKind, WaveState};
+use crate::ir::{Module, Stage, Value};
 use crate::profile::Api;
 use crate::scan::Scan;
 use pipeline::Work;
@@ -53,10 +53,15 @@ impl Device {
     pub fn run(&self, job: Job, inputs: &mut Inputs, settings: &Settings) -> Run {
         let settings = Settings { wave_size: Some(self.wave_size()), ..*settings };
         let outcome = admit(job).and_then(|()| {
-            let rehearsal = job.program.run(inputs, &settings);
+            let mut stray = StrayDescriptor(None);
+            let rehearsal = job.program.observe(inputs, &settings, &mut stray);
             // A driver has no step limit: an endless loop would hang the GPU.
             if rehearsal.stop.as_ref().is_some_and(|stop| stop.kind != StopKind::CannotRun) {
                 return Ok(rehearsal);
+            }
+            if let Some(value) = stray.0 {
+                let fault = error!("these inputs lead to no descriptor of the right kind, on which a driver may crash");
+                return Err(fault.in_row(job.module[value].origin));
             }
             self.execute(job, inputs, &settings, &rehearsal)
         });
@@ -105,6 +110,17 @@ impl Device {
             harness.collect(&bytes, &mut run);
         }
         Ok(run)
+    }
+}
+
+/// The first access through an index past an array of descriptors, which robustness does not cover.
+struct StrayDescriptor(Option<Value>);
+
+impl Observer for StrayDescriptor {
+    fn result(&mut self, wave: &WaveState, _: Value, results: Results) {
+        let cells = wave.active.iter().flat_map(|lane| results.lane(lane));
+        let mut causes = cells.filter_map(|cell| cell.mark.source());
+        self.0 = self.0.or_else(|| Some(causes.find(|found| found.0 == Cause::Descriptor)?.1));
     }
 }
 

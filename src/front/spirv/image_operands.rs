@@ -66,9 +66,6 @@ fn unmet_need(
         Mask::MIN_LOD if action != SampleImplicit && !mask.contains(Mask::GRAD) => {
             "implicit sampling or Grad"
         }
-        Mask::BIAS | Mask::LOD | Mask::GRAD | Mask::MIN_LOD if image.multisampled => {
-            "a single-sample image"
-        }
         Mask::CONST_OFFSETS | Mask::OFFSETS if action != Gather => "a gather",
         _ if ANY_OFFSET.contains(operand) && image.dim == Dim::DimCube => {
             "an image that is no cube"

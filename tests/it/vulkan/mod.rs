@@ -108,6 +108,17 @@ fn what_a_driver_cannot_take_is_named() {
 }
 
 #[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_resource_of_the_wrong_kind_never_reaches_the_driver() {
+    let folder = tempfile::tempdir().unwrap();
+    let inputs = folder.path().join("inputs.json");
+    std::fs::write(&inputs, r#"{"resources": {"0.1": {"u32": [0]}}}"#).unwrap();
+    let file = "tests/data/spirv/images.spv";
+    let (code, message) = message(&[file, "--on", "vulkan", "--inputs", inputs.to_str().unwrap()]);
+    assert!(code == Some(3) && message.contains("no descriptor of the right kind"), "{message}");
+}
+
+#[test]
 fn without_a_driver_it_says_how_to_get_one() {
     let mut command = Command::new(env!("CARGO_BIN_EXE_shaderscope"));
     command.args(["run", "--on", "vulkan"]).arg(path(COLLATZ));
