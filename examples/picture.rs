@@ -12,7 +12,8 @@ use ratatui::style::{Color, Modifier};
 use shaderscope::Options;
 use shaderscope::tui::{App, Document, Inspector};
 
-const README: &str = "assets/screen.svg dark 150 42 samples/dxbc/collatz.dxbc / i m a d Enter";
+const README: &str =
+    "assets/screen.svg dark 184 52 samples/dxbc/collatz.dxbc / i m a d Enter Esc r ) ) c";
 
 /// A cell's size in pixels.
 const WIDE: usize = 9;
