@@ -259,7 +259,8 @@ impl Router<'_> {
         }
         corners.extend([(port, y), (port, target.at.y)]);
         corners.dedup();
-        // A point in the middle of a straight run would be drawn as a junction with what crosses there.
+        // A point in the middle of a straight run would be drawn as a junction with what
+        // crosses there.
         for at in (1..corners.len() - 1).rev() {
             if corners[at - 1].0 == corners[at + 1].0 {
                 corners.remove(at);

@@ -302,7 +302,8 @@ impl Graph {
 struct Lanes(Vec<u64>);
 
 impl Lanes {
-    /// The first of `limit` lanes that is free in all of `rows`. An edge that gets none is not drawn.
+    /// The first of `limit` lanes that is free in all of `rows`. An edge that gets none is not
+    /// drawn.
     fn take(&mut self, rows: Range<usize>, limit: u32) -> Option<u32> {
         let free = |taken: u64| Some(taken.trailing_ones()).filter(|&lane| lane < limit);
         let mut masks = self.0[rows.clone()].iter();

@@ -148,7 +148,8 @@ impl Inspector {
         None
     }
 
-    /// In the source pane a step is a whole source instruction: the last event of the one at `position`.
+    /// In the source pane a step is a whole source instruction: the last event of the one at
+    /// `position`.
     fn row_end(&self, now: Moment, position: usize) -> usize {
         let (events, module) = (now.recording.trace.events(), &now.recording.view.module);
         let origin = |at: usize| module[events[at].value].origin;

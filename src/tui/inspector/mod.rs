@@ -257,7 +257,8 @@ impl Inspector {
     }
 
     fn show_graph(&mut self, graph: Graph) {
-        // The selection stays on its line of the screen, so that the graph seems to change around it.
+        // The selection stays on its line of the screen, so that the graph seems to change
+        // around it.
         let scroll = self.scrolls[Pane::Cfg as usize];
         let earlier = self.model.graph.replace(Arc::new(graph));
         let offset = earlier.as_ref().filter(|it| scroll.cursor < it.lines.len());

@@ -100,7 +100,8 @@ impl Inspector {
                 let mut last = earlier.map(|row| self.model.related(Subject::Source(row)));
                 last.find_map(|related| related.rows(pane).last().copied())
             }
-            // Names, decorations and what it shares with other instructions come long before its own code.
+            // Names, decorations and what it shares with other instructions come long before
+            // its own code.
             _ => rows.iter().copied().take(CANDIDATES).min_by_key(|&row| {
                 let sources =
                     self.model.subject(pane, row).map(|subject| self.model.sources(subject));
@@ -145,7 +146,8 @@ impl Inspector {
     pub(super) fn move_cursor(&mut self, motion: Motion) {
         let pane = self.focus;
         let cursor = self.scrolls[pane as usize].cursor;
-        // The first step in a pane that has nothing of the selection takes up the row that is pointed at.
+        // The first step in a pane that has nothing of the selection takes up the row that is
+        // pointed at.
         let is_loose = self.cursor(pane).is_some_and(|row| !self.is_linked(pane, row));
         let place = match motion {
             Motion::Line(_) if is_loose => cursor,

@@ -45,7 +45,8 @@ impl Model {
         rows.find(|&row| row < count && !matches(&self.text(pane, row), pattern).is_empty())
     }
 
-    /// All that `text` may name, likeliest first. Offsets and ids are those of `pane` before others.
+    /// All that `text` may name, likeliest first. Offsets and ids are those of `pane` before
+    /// others.
     pub fn named(&self, text: &str, pane: Pane) -> Vec<Place> {
         let text = text.trim();
         let number = |prefix| text.strip_prefix(prefix)?.trim().parse::<u32>().ok();
@@ -80,7 +81,8 @@ impl Model {
         found.into_iter().filter_map(|(what, subject)| self.place(what, subject)).collect()
     }
 
-    /// The rows of a listing that `text` names as a result id, and if `by_place` as a line or offset.
+    /// The rows of a listing that `text` names as a result id, and if `by_place` as a line or
+    /// offset.
     fn numbered(&self, text: &str, pane: Pane, by_place: bool) -> Vec<(&'static str, usize)> {
         let Some(listing) = self.listing(pane) else { return Vec::new() };
         let (rows, is_text) = (0..listing.rows(), listing.format().is_text());

@@ -138,7 +138,8 @@ impl StepView {
         values.map(Operand::from).chain(self.blocks.get(row).map(|block| Block::new(block).into()))
     }
 
-    /// Up to `most` instructions that perform a source row: its own, or if none are left, their heirs.
+    /// Up to `most` instructions that perform a source row: its own, or if none are left, their
+    /// heirs.
     pub fn code_of(&self, row: usize, most: usize) -> Vec<Value> {
         let alive = |value: &Value| self.module[*value].op != Op::Removed;
         let mut code: Vec<_> = self.values_of(row).filter(alive).take(most).collect();

@@ -44,7 +44,8 @@ pub struct Translated {
 }
 
 impl Translated {
-    /// What differs from an `earlier` translation of the same file is marked. If it reaches its end,
+    /// What differs from an `earlier` translation of the same file is marked. If it reaches its
+    /// end,
     /// it comes with the view of its last step, which saves translating again for that.
     pub fn new(
         document: &Document,

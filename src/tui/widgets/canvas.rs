@@ -126,7 +126,8 @@ impl<'a> Canvas<'a> {
         x
     }
 
-    /// Draws plain text from column `x` on, as far as it lies in `columns`, and marks where it is cut.
+    /// Draws plain text from column `x` on, as far as it lies in `columns`, and marks where it
+    /// is cut.
     pub(in crate::tui) fn clipped(
         &mut self,
         columns: Range<i64>,
