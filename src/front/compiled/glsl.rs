@@ -87,7 +87,7 @@ pub fn compile(source: &Source, path: Option<&Path>, stage: Option<Stage>) -> Re
     let run = |dialect| {
         let mut args = arguments(source, dialect);
         args.extend(include_option(path));
-        GLSLANG.run(&args, &input, &source.for_compiler())
+        GLSLANG.run(&args, &input, source.for_compiler())
     };
     let dialects = match is_for_vulkan(source) {
         true => &[Dialect::Vulkan][..],

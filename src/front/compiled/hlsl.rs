@@ -149,7 +149,7 @@ pub fn compile(source: &Source, path: Option<&Path>, options: &Options) -> Resul
         args.push("-enable-16bit-types");
     }
     let args: Vec<_> = args.into_iter().map(OsString::from).chain(include_option(path)).collect();
-    let Outcome { output, log } = DXC.run(&args, INPUT, &source.for_compiler())?;
+    let Outcome { output, log } = DXC.run(&args, INPUT, source.for_compiler())?;
     let messages = |kind| log.lines().filter_map(move |line| diagnostic(source, line, kind));
     let Some(bytes) = output else {
         let unplaced = || log.lines().find_map(|line| line.strip_prefix("error: ")).map(Error::new);

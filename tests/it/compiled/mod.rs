@@ -39,7 +39,7 @@ fn slots(module: &Module) -> Vec<String> {
 /// The line that the first instruction of this kind links to.
 fn line_of(op: Op, shader: &dyn Shader, module: &Module) -> String {
     let mut code = module.function_ids().flat_map(|function| module.body(function));
-    let value = code.find(|&value| module[value].op == op).expect(op.name());
+    let value = code.find(|&value| module[value].op == op).unwrap_or_else(|| panic!("no {op:?}"));
     shader.text(module[value].origin.index()).trim().into()
 }
 

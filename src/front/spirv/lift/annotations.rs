@@ -156,10 +156,12 @@ impl Lifter<'_, '_> {
                     self.b.kept.push(target);
                 }
             }
-            Operand::Type(ty) if annotation.decoration == Decoration::ArrayStride => {
-                if member.is_none() && matches!(self.b.types[ty], TypeDef::Array { .. }) {
-                    return Ok(());
-                }
+            // The stride is part of the type already.
+            Operand::Type(ty)
+                if annotation.decoration == Decoration::ArrayStride
+                    && matches!(self.b.types[ty], TypeDef::Array { .. }) =>
+            {
+                return Ok(());
             }
             _ => {}
         }
