@@ -80,6 +80,9 @@ impl<'m> Builder<'m> {
     pub fn enter(&mut self, block: Block) {
         self.module[self.function].blocks.push(block);
         self.module[block].origin = self.origin;
+        // Growing from nothing would take several steps for all but the shortest blocks.
+        let first = self.module.blocks.len() == 1;
+        self.module[block].insts.reserve(if first { 128 } else { 14 });
         self.block = block;
     }
 
@@ -120,7 +123,6 @@ impl<'m> Builder<'m> {
 /// Instructions and constants.
 impl Builder<'_> {
     /// A value that stands in no block.
-    #[inline]
     pub fn declare(&mut self, op: Op, ty: Type, operands: &[Operand]) -> Value {
         self.module.add(op, ty, operands, self.origin)
     }
@@ -131,9 +133,9 @@ impl Builder<'_> {
         self.module[self.block].insts.push(value);
     }
 
-    #[inline]
-    pub fn inst(&mut self, op: Op, ty: Type, operands: &[Operand]) -> Value {
-        let value = self.declare(op, ty, operands);
+    #[inline(always)]
+    fn append(&mut self, op: Op, ty: Type, operands: &[Operand]) -> Value {
+        let value = self.module.add(op, ty, operands, self.origin);
         if !self.flags.is_empty() && (op.info().typing == Typing::Float || op == Op::Dot) {
             self.module[value].flags = self.flags;
         }
@@ -141,16 +143,27 @@ impl Builder<'_> {
         value
     }
 
+    #[inline(never)]
+    pub fn inst(&mut self, op: Op, ty: Type, operands: &[Operand]) -> Value {
+        self.append(op, ty, operands)
+    }
+
     /// An instruction whose operands are all values.
-    #[inline]
+    #[inline(never)]
     pub fn op<const N: usize>(&mut self, op: Op, ty: Type, args: [Value; N]) -> Value {
-        self.inst(op, ty, &args.map(Operand::Value))
+        self.append(op, ty, &args.map(Operand::Value))
     }
 
     /// As [`op`](Self::op), for a number of values that is not fixed.
     pub fn op_n(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        let operands: SmallVec<[Operand; 8]> = args.iter().map(|&arg| arg.into()).collect();
-        self.inst(op, ty, &operands)
+        match *args {
+            [first, second] => self.op(op, ty, [first, second]),
+            [first, second, third] => self.op(op, ty, [first, second, third]),
+            [first, second, third, fourth] => self.op(op, ty, [first, second, third, fourth]),
+            _ => {
+                self.inst(op, ty, &args.iter().map(|&arg| arg.into()).collect::<SmallVec<[_; 8]>>())
+            }
+        }
     }
 
     /// An operation whose result has the type of its first operand.
@@ -222,10 +235,9 @@ impl Builder<'_> {
     }
 
     /// Part `index` of a composite. A scalar is returned as it is.
-    #[inline]
     pub fn extract(&mut self, composite: Value, index: u32) -> Value {
         match self.types.part(self.ty(composite), index) {
-            Some(ty) => self.inst(Op::CompositeExtract, ty, &[composite.into(), index.into()]),
+            Some(ty) => self.append(Op::CompositeExtract, ty, &[composite.into(), index.into()]),
             None => composite,
         }
     }

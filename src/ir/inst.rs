@@ -1,6 +1,8 @@
 //! One instruction, and what is left of it when a pass takes it out.
 
-use super::{Op, Origin, Type, Value};
+use std::ops::Range;
+
+use super::{Op, Operand, Origin, Type, Value};
 
 bitflags::bitflags! {
     /// The properties that are too common to be [`Annotation`](super::Annotation)s.
@@ -20,22 +22,24 @@ bitflags::bitflags! {
     }
 }
 
-/// An instruction. Its operands are in the module's pool: see
-/// [`Module::operands`](super::Module::operands).
+/// How many operands an instruction holds itself. Few have more, and those are in the module's pool.
+pub(super) const INLINE: usize = 3;
+/// The `count` of an instruction whose `inline` holds the start and length of its operands.
+pub(super) const POOLED: u8 = u8::MAX;
+const VACANT: Operand = Operand::Literal(0);
+
+/// An instruction. For its operands, see [`Module::operands`](super::Module::operands).
 #[derive(Clone, Copy, Debug)]
 pub struct Inst {
     pub op: Op,
     pub flags: Flags,
+    pub(super) count: u8,
     pub ty: Type,
     pub origin: Origin,
-    pub(super) reason: Option<Reason>,
-    /// Where the operands start; in a removed instruction, its replacement.
-    pub(super) start: u32,
-    pub(super) len: u32,
+    /// Places past `count` hold a literal 0, so a search for values need not look at the count. A
+    /// removed instruction keeps its replacement here, and then its reason.
+    pub(super) inline: [Operand; INLINE],
 }
-
-/// The `start` of a removed instruction that nothing replaces.
-pub(super) const NO_REPLACEMENT: u32 = u32::MAX;
 
 /// What became of a removed instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,10 +50,55 @@ pub struct Fate {
 }
 
 impl Inst {
+    /// One without operands.
+    #[inline]
+    pub(super) fn new(op: Op, ty: Type, origin: Origin) -> Self {
+        Self { op, flags: Flags::empty(), count: 0, ty, origin, inline: [VACANT; INLINE] }
+    }
+
+    #[inline]
+    pub(super) fn set_operands(&mut self, operands: &[Operand], pool: &mut Vec<Operand>) {
+        if operands.len() <= INLINE {
+            self.count = operands.len() as u8;
+            self.inline = std::array::from_fn(|at| operands.get(at).copied().unwrap_or(VACANT));
+        } else {
+            self.count = POOLED;
+            self.inline = [pool.len(), operands.len(), 0].map(|word| Operand::Literal(word as u32));
+            pool.extend_from_slice(operands);
+        }
+    }
+
+    /// Where its operands are in the pool, if they are there.
+    #[inline]
+    pub(super) fn pooled(&self) -> Option<Range<usize>> {
+        (self.count == POOLED).then(|| {
+            let [start, length, _] = self.inline.map(|word| word.literal().unwrap_or(0) as usize);
+            start..start + length
+        })
+    }
+
+    /// Its operands, padded with literal zeros, if it has three at most.
+    #[inline]
+    pub fn short_operands(&self) -> Option<&[Operand; INLINE]> {
+        (self.count != POOLED).then_some(&self.inline)
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, replacement: Option<Value>, reason: Reason) {
+        (self.op, self.count) = (Op::Removed, 0);
+        self.inline = [replacement.map_or(VACANT, Operand::Value), (reason as u32).into(), VACANT];
+    }
+
+    /// The value that stands in for it, if it was removed for one.
+    #[inline]
+    pub(super) fn replacement(&self) -> Option<Value> {
+        if self.op == Op::Removed { self.inline[0].value() } else { None }
+    }
+
     /// Why it was removed, if it was.
     pub fn fate(&self) -> Option<Fate> {
-        let replacement = (self.start != NO_REPLACEMENT).then_some(Value(self.start));
-        self.reason.map(|reason| Fate { reason, replacement })
+        let reason = self.inline[1].literal().filter(|_| self.op == Op::Removed)?;
+        Some(Fate { reason: Reason::ALL[reason as usize], replacement: self.replacement() })
     }
 }
 
@@ -60,6 +109,8 @@ macro_rules! reasons {
         pub enum Reason { $(#[doc = $text] $name,)* }
 
         impl Reason {
+            const ALL: &[Self] = &[$(Self::$name,)*];
+
             /// The name of the step that gives this reason.
             pub fn step(self) -> &'static str {
                 match self { $(Self::$name => $step,)* }

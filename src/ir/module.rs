@@ -9,10 +9,10 @@ use rspirv::spirv::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::inst::NO_REPLACEMENT;
+use super::inst::INLINE;
 use super::{
-    Block, Descriptor, DescriptorId, Flags, Function, Inst, Op, Operand, Origin, Reason, Text,
-    Type, TypeDef, Types, Value, View,
+    Block, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
+    TypeDef, Types, Value, View,
 };
 
 /// A short list of operands that is not an instruction's.
@@ -158,7 +158,11 @@ pub struct Module {
     pub types: Types,
     insts: Vec<Inst>,
     pool: Vec<Operand>,
-    constants: FxHashMap<(Type, Option<u64>), Value>,
+    /// Scalar constants by their type and bits, and undefined values by their type alone.
+    constants: FxHashMap<(Type, u64), Value>,
+    undefined: FxHashMap<Type, Value>,
+    /// The `u32` constants from -1 to 30, which are most of those asked for. Each is its id plus one.
+    small_constants: [u32; 32],
     pub blocks: Vec<BlockData>,
     pub functions: Vec<FunctionData>,
     pub entry_points: Vec<EntryPoint>,
@@ -183,7 +187,11 @@ impl Module {
     /// Makes room for about `count` more instructions.
     pub fn reserve(&mut self, count: usize) {
         self.insts.reserve(count);
-        self.pool.reserve(count * 2);
+        self.constants.reserve((count / 16).clamp(14, 896));
+        self.types.reserve(14);
+        self.names.reserve(16);
+        self.annotations.reserve(16);
+        self.variables.reserve(16);
     }
 
     /// One more than the largest value id.
@@ -212,11 +220,11 @@ impl Module {
     }
 
     /// A new value that stands in no block yet.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, op: Op, ty: Type, operands: &[Operand], origin: Origin) -> Value {
-        let (start, len) = (self.pool.len() as u32, operands.len() as u32);
-        self.pool.extend_from_slice(operands);
-        self.insts.push(Inst { op, flags: Flags::empty(), ty, origin, reason: None, start, len });
+        let mut inst = Inst::new(op, ty, origin);
+        inst.set_operands(operands, &mut self.pool);
+        self.insts.push(inst);
         Value::new(self.insts.len() - 1)
     }
 
@@ -229,14 +237,22 @@ impl Module {
 
     #[inline]
     pub fn operands(&self, value: Value) -> &[Operand] {
-        let Inst { start, len, .. } = self[value];
-        self.pool.get(start as usize..start as usize + len as usize).unwrap_or_default()
+        let inst = &self[value];
+        inst.inline.get(..inst.count.into()).unwrap_or_else(|| self.pooled_operands(inst))
+    }
+
+    #[inline(never)]
+    fn pooled_operands(&self, inst: &Inst) -> &[Operand] {
+        &self.pool[inst.pooled().unwrap_or_default()]
     }
 
     #[inline]
     pub fn operands_mut(&mut self, value: Value) -> &mut [Operand] {
-        let Inst { start, len, .. } = self[value];
-        self.pool.get_mut(start as usize..start as usize + len as usize).unwrap_or_default()
+        let inst = &mut self.insts[value.index()];
+        match inst.pooled() {
+            Some(range) => &mut self.pool[range],
+            None => &mut inst.inline[..inst.count.into()],
+        }
     }
 
     /// The operands that are values.
@@ -245,9 +261,28 @@ impl Module {
         self.operands(value).iter().filter_map(|operand| operand.value())
     }
 
+    /// As [`args`](Self::args), for the loops that visit every instruction: it needs no loop itself.
+    #[inline(always)]
+    pub fn for_each_arg(&self, value: Value, mut visit: impl FnMut(Value)) {
+        let inst = &self[value];
+        let mut visit = |operand: &Operand| operand.value().into_iter().for_each(&mut visit);
+        match inst.short_operands() {
+            Some(operands) => operands.iter().for_each(visit),
+            None => self.pooled_operands(inst).iter().for_each(&mut visit),
+        }
+    }
+
     /// Operand `index`, which the opcode table says is a value.
     #[inline]
     pub fn arg(&self, value: Value, index: usize) -> Value {
+        match self[value].inline.get(index) {
+            Some(&Operand::Value(arg)) => arg,
+            _ => self.pooled_arg(value, index),
+        }
+    }
+
+    #[inline(never)]
+    fn pooled_arg(&self, value: Value, index: usize) -> Value {
         self.operands(value)[index].value().expect("the opcode table lists a value here")
     }
 
@@ -273,62 +308,79 @@ impl Module {
     #[inline]
     pub fn rewrite(&mut self, value: Value, op: Op, operands: &[Operand]) {
         let inst = &mut self.insts[value.index()];
-        if operands.len() > inst.len as usize {
-            inst.start = self.pool.len() as u32;
-            self.pool.extend_from_slice(operands);
-        } else {
-            self.pool[inst.start as usize..][..operands.len()].copy_from_slice(operands);
+        inst.op = op;
+        match inst.pooled() {
+            Some(range) if range.len() == operands.len() => {
+                self.pool[range].copy_from_slice(operands)
+            }
+            _ => inst.set_operands(operands, &mut self.pool),
         }
-        (inst.op, inst.len) = (op, operands.len() as u32);
     }
 
     /// Records that `value` is gone. The caller takes it out of its block and, if there is a
     /// replacement, calls [`resolve_operands`](Self::resolve_operands) on its users.
     #[inline]
     pub fn remove(&mut self, value: Value, replacement: Option<Value>, reason: Reason) {
-        let inst = &mut self[value];
-        (inst.op, inst.reason, inst.len) = (Op::Removed, Some(reason), 0);
-        inst.start = replacement.map_or(NO_REPLACEMENT, |replacement| replacement.0);
+        self[value].remove(replacement, reason);
     }
 
     /// The last of the replacements of `value`.
     #[inline]
-    pub fn resolve(&self, mut value: Value) -> Value {
-        loop {
-            let inst = &self[value];
-            if inst.op != Op::Removed || inst.start == NO_REPLACEMENT {
-                return value;
-            }
-            value = Value(inst.start);
-        }
+    pub fn resolve(&self, value: Value) -> Value {
+        resolve(&self.insts, value)
     }
 
     #[inline]
     pub fn resolve_operands(&mut self, value: Value) {
-        let Inst { start, len, .. } = self[value];
-        for at in start as usize..start as usize + len as usize {
-            if let Operand::Value(arg) = self.pool[at] {
-                self.pool[at] = Operand::Value(self.resolve(arg));
+        let insts = &mut self.insts[..];
+        if let Some(range) = insts[value.index()].pooled() {
+            return resolve_all(insts, &mut self.pool[range]);
+        }
+        for at in 0..INLINE {
+            if let Operand::Value(arg) = insts[value.index()].inline[at]
+                && let Some(replacement) = insts[arg.index()].replacement()
+            {
+                insts[value.index()].inline[at] = resolve(insts, replacement).into();
             }
         }
     }
 
     /// The constant of a scalar type with these bits. Equal constants are one value.
+    #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        let bits = bits & ty.scalar().map_or(0, |scalar| scalar.mask());
-        let next = Value::new(self.insts.len());
-        let value = *self.constants.entry((ty, Some(bits))).or_insert(next);
-        if value == next {
-            let words = [Operand::Literal(bits as u32), Operand::Literal((bits >> 32) as u32)];
-            let count = if ty.bits() == 64 { 2 } else { 1 };
-            self.add(Op::Constant, ty, &words[..count], Origin::NONE);
+        let small = (bits as u32).wrapping_add(1) as usize;
+        match self.small_constants.get(small).filter(|_| ty == Type::U32) {
+            None => self.intern_constant(ty, bits),
+            Some(0) => {
+                let value = self.add_constant(ty, bits);
+                self.small_constants[small] = value.0 + 1;
+                value
+            }
+            Some(known) => Value(known - 1),
         }
-        value
+    }
+
+    fn intern_constant(&mut self, ty: Type, bits: u64) -> Value {
+        let bits = bits & ty.scalar().map_or(0, |scalar| scalar.mask());
+        self.constants.get(&(ty, bits)).copied().unwrap_or_else(|| {
+            let value = self.add_constant(ty, bits);
+            self.constants.insert((ty, bits), value);
+            value
+        })
+    }
+
+    #[inline(never)]
+    fn add_constant(&mut self, ty: Type, bits: u64) -> Value {
+        let [low, high] = [bits, bits >> 32].map(|word| Operand::Literal(word as u32));
+        match ty.bits() {
+            64 => self.add(Op::Constant, ty, &[low, high], Origin::NONE),
+            _ => self.add(Op::Constant, ty, &[low], Origin::NONE),
+        }
     }
 
     pub fn undef(&mut self, ty: Type) -> Value {
         let next = Value::new(self.insts.len());
-        let value = *self.constants.entry((ty, None)).or_insert(next);
+        let value = *self.undefined.entry(ty).or_insert(next);
         if value == next {
             self.add(Op::Undef, ty, &[], Origin::NONE);
         }
@@ -338,12 +390,12 @@ impl Module {
     /// The bits of a scalar constant, zero-extended.
     #[inline]
     pub fn constant_bits(&self, value: Value) -> Option<u64> {
-        match self[value].op {
-            Op::Constant => {
-                let words = self.operands(value).iter().rev().filter_map(|word| word.literal());
-                Some(words.fold(0, |high, word| high << 32 | u64::from(word)))
+        let inst = &self[value];
+        match (inst.op, inst.inline) {
+            (Op::Constant, [Operand::Literal(low), Operand::Literal(high), _]) => {
+                Some(u64::from(high) << 32 | u64::from(low))
             }
-            Op::ConstantNull if self[value].ty.is_scalar() => Some(0),
+            (Op::ConstantNull, _) if inst.ty.is_scalar() => Some(0),
             _ => None,
         }
     }
@@ -362,6 +414,23 @@ impl Module {
     pub fn require(&mut self, capability: Capability) {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);
+        }
+    }
+}
+
+#[inline]
+fn resolve(insts: &[Inst], mut value: Value) -> Value {
+    while let Some(replacement) = insts[value.index()].replacement() {
+        value = replacement;
+    }
+    value
+}
+
+#[inline(never)]
+fn resolve_all(insts: &[Inst], operands: &mut [Operand]) {
+    for operand in operands {
+        if let Operand::Value(value) = operand {
+            *value = resolve(insts, *value);
         }
     }
 }

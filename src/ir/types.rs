@@ -259,6 +259,11 @@ impl Types {
         FIXED_TYPES + self.defs.len()
     }
 
+    pub(super) fn reserve(&mut self, count: usize) {
+        self.defs.reserve(count);
+        self.interned.reserve(count);
+    }
+
     /// The id of `def`, the same for every equal definition.
     pub fn intern(&mut self, def: TypeDef) -> Type {
         match def {
@@ -291,6 +296,7 @@ impl Types {
     }
 
     /// The storage class and pointee of a pointer type.
+    #[inline]
     pub fn as_pointer(&self, ty: Type) -> Option<(StorageClass, Type)> {
         match self[ty] {
             TypeDef::Pointer(class, pointee) => Some((class, pointee)),
@@ -308,6 +314,7 @@ impl Types {
     }
 
     /// The type of part `index` of a composite. Only a struct checks the index.
+    #[inline]
     pub fn part(&self, ty: Type, index: u32) -> Option<Type> {
         match &self[ty] {
             TypeDef::Vector(scalar, _) => Some(scalar.ty()),

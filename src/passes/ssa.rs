@@ -105,6 +105,7 @@ struct Ssa {
     unfilled: Vec<u32>,
 }
 
+#[inline(never)]
 pub fn run(module: &mut Module) {
     let mut ssa = Ssa::default();
     for function in module.function_ids() {
@@ -141,10 +142,14 @@ pub(super) fn promoted_type(module: &Module, local: Value) -> Option<Type> {
 }
 
 /// `value` as `ty` where that takes no instruction, or else the value to bitcast.
+#[inline]
 pub(super) fn retyped(module: &mut Module, value: Value, ty: Type) -> Result<Value, Value> {
+    if module[value].ty == ty { Ok(value) } else { reinterpreted(module, value, ty) }
+}
+
+fn reinterpreted(module: &mut Module, value: Value, ty: Type) -> Result<Value, Value> {
     let inst = module[value];
     match inst.op {
-        _ if inst.ty == ty => Ok(value),
         Op::Undef => Ok(module.undef(ty)),
         Op::Constant if ty.is_scalar() => {
             let bits = module.constant_bits(value).unwrap_or_default();
@@ -352,18 +357,25 @@ impl Ssa {
 
     fn rename_block(&mut self, module: &mut Module, block: Block) {
         let mut insts = std::mem::take(&mut module[block].insts);
-        insts.retain(|&value| match self.accessed_slot(module, value) {
-            None => {
-                module.resolve_operands(value);
-                true
-            }
-            Some(slot) if module[value].op == Op::Store => {
-                self.define(slot, Def::Value(module.resolve(module.arg(value, 1))));
-                module.remove(value, None, Reason::Promoted);
-                false
-            }
-            Some(slot) => self.replace_load(module, value, slot),
-        });
+        let mut kept = 0;
+        for at in 0..insts.len() {
+            let value = insts[at];
+            let stays = match self.accessed_slot(module, value) {
+                None => {
+                    module.resolve_operands(value);
+                    true
+                }
+                Some(slot) if module[value].op == Op::Store => {
+                    self.define(slot, Def::Value(module.resolve(module.arg(value, 1))));
+                    module.remove(value, None, Reason::Promoted);
+                    false
+                }
+                Some(slot) => self.replace_load(module, value, slot),
+            };
+            insts[kept] = value;
+            kept += usize::from(stays);
+        }
+        insts.truncate(kept);
         module[block].insts = insts;
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Needs SSA form. An operation says what type it reads and gives, but a phi or a conditional move
 //! only passes bits on. Those that feed each other form a web, and a web becomes `f32` where that
-//! takes fewer bitcasts than leaving it `u32`. Booleans are recovered by `simplify`.
+//! is what most of its inputs and users ask for. Booleans are recovered by `simplify`.
 
 use super::ssa::{retyped, retyped_at_end};
 use crate::ir::{Block, Builder, Module, Op, Operand, Type, Value};
@@ -17,7 +17,7 @@ struct Webs {
 struct Member {
     value: Value,
     parent: u32,
-    /// The bitcasts that `f32` would save, less those that it would need.
+    /// The bitcasts that `f32` would save, less the inputs that are integers.
     votes: i32,
 }
 
@@ -27,16 +27,28 @@ fn first_passed(op: Op) -> usize {
 }
 
 impl Webs {
-    fn new(module: &Module) -> Self {
-        let mut webs = Self { member_of: Vec::new(), members: Vec::new() };
-        for value in module.function_ids().flat_map(|function| module.body(function)) {
-            if matches!(module[value].op, Op::Phi | Op::Select) && module[value].ty == Type::U32 {
-                webs.member_of.resize(module.value_bound(), 0);
-                webs.members.push(Member { value, parent: webs.members.len() as u32, votes: 0 });
-                webs.member_of[value.index()] = webs.members.len() as u32;
+    /// Also returns the bitcasts to `f32`, which are the uses that vote.
+    fn new(module: &Module) -> (Self, Vec<Value>) {
+        let (mut members, mut casts) = (Vec::new(), Vec::new());
+        for value in module.values() {
+            match (module[value].op, module[value].ty) {
+                (Op::Bitcast, Type::F32) if !members.is_empty() || module.blocks.len() > 1 => {
+                    casts.push(value)
+                }
+                // A choice between constants takes any type for free, and may be a truth mask.
+                (Op::Select, Type::U32)
+                    if [1, 2]
+                        .iter()
+                        .all(|&arm| module[module.arg(value, arm)].op == Op::Constant) => {}
+                (Op::Phi | Op::Select, Type::U32) => {
+                    members.push(Member { value, parent: members.len() as u32, votes: 0 })
+                }
+                _ => {}
             }
         }
-        webs
+        let mut member_of = vec![0; members.last().map_or(0, |last| last.value.index() + 1)];
+        members.iter().for_each(|member| member_of[member.value.index()] = member.parent + 1);
+        (Self { member_of, members }, casts)
     }
 
     #[inline]
@@ -67,20 +79,12 @@ impl Webs {
         }
     }
 
-    fn count_votes(&mut self, module: &Module, value: Value) {
-        let inst = &module[value];
-        let Some(own) = self.member(value) else {
-            for arg in module.args(value) {
-                if let Some(member) = self.member(arg) {
-                    self.vote(member, inst.op == Op::Bitcast && inst.ty == Type::F32);
-                }
-            }
-            return;
-        };
-        for input in module.args(value).skip(first_passed(inst.op)) {
+    fn count_inputs(&mut self, module: &Module, own: usize) {
+        let value = self.members[own].value;
+        for input in module.args(value).skip(first_passed(module[value].op)) {
             match (self.member(input), module[input].op) {
                 (Some(other), _) => self.unite(own, other),
-                (None, Op::Constant | Op::Undef) => {}
+                (None, Op::Constant | Op::Undef | Op::Select) => {}
                 (None, op) => self
                     .vote(own, op == Op::Bitcast && module[module.arg(input, 0)].ty == Type::F32),
             }
@@ -88,13 +92,14 @@ impl Webs {
     }
 }
 
+#[inline(never)]
 pub fn run(module: &mut Module) {
-    let mut webs = Webs::new(module);
-    if webs.members.is_empty() {
-        return;
-    }
-    for value in module.function_ids().flat_map(|function| module.body(function)) {
-        webs.count_votes(module, value);
+    let (mut webs, casts) = Webs::new(module);
+    (0..webs.members.len()).for_each(|member| webs.count_inputs(module, member));
+    for cast in casts {
+        if let Some(member) = webs.member(module.arg(cast, 0)) {
+            webs.vote(member, true);
+        }
     }
     let mut changed = false;
     for member in 0..webs.members.len() {
@@ -118,8 +123,14 @@ pub fn run(module: &mut Module) {
 
 /// Moves the bitcasts of a block's instructions to where the new types need them.
 fn recast_insts(b: &mut Builder, floats: &Webs, block: Block, spare: &mut Vec<Value>) {
+    let involves_float = |&value: &Value| {
+        let mut involved = floats.member(value).is_some();
+        b.for_each_arg(value, |arg| involved |= floats.member(arg).is_some());
+        involved
+    };
+    let Some(first) = b[block].insts.iter().position(involves_float) else { return };
     b.block = block;
-    spare.append(&mut b[block].insts);
+    spare.extend(b[block].insts.drain(first..));
     for value in spare.drain(..) {
         let inst = b[value];
         let is_float = floats.member(value).is_some();

@@ -28,6 +28,7 @@ impl Emitter<'_> {
         id
     }
 
+    #[inline(never)]
     pub(super) fn declare_type(&mut self, ty: Type) -> u32 {
         self.nested(|emitter| {
             let types = &emitter.module.types;
@@ -57,7 +58,7 @@ impl Emitter<'_> {
             self.types[ty.index()] = self.new_id();
         }
         let id = self.types[ty.index()];
-        self.globals.begin(op).word(id).words(&words).end_for(Some(ty.into()), Origin::NONE);
+        self.globals.begin(op).word(id).each(&words).end_for(Some(ty.into()), Origin::NONE);
         if let TypeDef::Array { stride: stride @ 1.., .. } = *def {
             let words = [id, Decoration::ArrayStride as u32, stride];
             self.annotations
@@ -71,7 +72,7 @@ impl Emitter<'_> {
     fn type_operands(&mut self, def: &TypeDef, words: &mut Words) -> spirv::Op {
         use spirv::Op as Spirv;
         let mut with = |op, operands: &[u32]| {
-            words.extend_from_slice(operands);
+            operands.iter().for_each(|&word| words.push(word));
             op
         };
         match *def {
@@ -153,6 +154,11 @@ impl Emitter<'_> {
                 self.fail(error!("{value} is used but not defined").in_row(inst.origin));
                 self.new_id()
             }
+            Op::Constant if inst.ty.bits() == 32 && inst.flags.is_empty() => {
+                let words = [self.type_id(inst.ty), self.new_id(), module.literal(value, 0)];
+                self.globals.write(spirv::Op::Constant, words, Some(value.into()), inst.origin);
+                words[1]
+            }
             Op::FunctionParameter => self.new_id(),
             Op::Variable if local(module.literal(value, 0)) => self.new_id(),
             Op::Variable => self.nested(|emitter| emitter.write_value(value)) | GLOBAL,
@@ -194,7 +200,7 @@ impl Emitter<'_> {
         };
         let typed = inst.ty != Type::VOID || op == Spirv::ExtInst;
         let ty = typed.then(|| self.type_id(inst.ty));
-        let mut words: Words = operands.iter().map(|&operand| self.word(operand)).collect();
+        let mut words = self.words(operands);
         if let (Spirv::Constant | Spirv::SpecConstant, Some(scalar @ (Scalar::I8 | Scalar::I16))) =
             (op, inst.ty.scalar())
         {
@@ -213,11 +219,11 @@ impl Emitter<'_> {
         let result = (typed || matches!(op, Spirv::String | Spirv::ExtInstImport)).then_some(id);
         let section = self.section_of(op).begin(op);
         section
-            .words(ty.as_slice())
-            .words(result.as_slice())
+            .each(ty.as_slice())
+            .each(result.as_slice())
             .words(&words)
             .end_for(Some(value.into()), inst.origin);
-        self.decorate_flags(value, id);
+        self.decorate_flags(value, inst.flags, id);
         id
     }
 

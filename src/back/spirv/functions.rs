@@ -4,7 +4,7 @@ use rspirv::spirv::{self, Decoration};
 
 use super::{Emitter, Words};
 use crate::error::error;
-use crate::ir::{Block, Encoding, Flags, Function, Merge, Op, Operand, Type, Value};
+use crate::ir::{Block, Encoding, Flags, Function, Merge, Op, Operand, Type, Typing, Value};
 
 const FLAG_DECORATIONS: [(Flags, Decoration); 3] = [
     (Flags::PRECISE, Decoration::NoContraction),
@@ -16,9 +16,8 @@ impl Emitter<'_> {
     pub(super) fn function(&mut self, function: Function) {
         let module = self.module;
         let (data, first_variable) = (&module[function], self.used_variables.len());
-        let signature = std::iter::once(data.result)
-            .chain(data.parameters.iter().map(|&value| module[value].ty));
-        let signature: Words = signature.map(|ty| self.type_id(ty)).collect();
+        let mut signature = Words::from_slice(&[self.type_id(data.result)]);
+        data.parameters.iter().for_each(|&value| signature.push(self.type_id(module[value].ty)));
         let ty = self.function_type(&signature);
         let words = [signature[0], self.function_id(function), data.control, ty];
         self.code
@@ -38,7 +37,7 @@ impl Emitter<'_> {
     fn block(&mut self, function: Function, block: Block, locals: &[Value]) {
         let module = self.module;
         let (data, id) = (&module[block], self.block_id(block));
-        self.code.begin(spirv::Op::Label).word(id).end_for(Some(block.into()), data.origin);
+        self.code.write(spirv::Op::Label, [id], Some(block.into()), data.origin);
         let Some((&terminator, body)) = data.insts.split_last() else {
             return self.fail(error!("{block} has no terminator").in_row(data.origin));
         };
@@ -55,7 +54,7 @@ impl Emitter<'_> {
             Merge::None => {}
             Merge::Selection { merge, control } => {
                 let words = [self.block_id(*merge), *control];
-                self.code.begin(spirv::Op::SelectionMerge).words(&words).end_for(subject, origin);
+                self.code.write(spirv::Op::SelectionMerge, words, subject, origin);
             }
             Merge::Loop { merge, continue_target, control } => {
                 let words = [self.block_id(*merge), self.block_id(*continue_target)];
@@ -69,12 +68,11 @@ impl Emitter<'_> {
         self.instruction(terminator);
     }
 
-    #[inline]
     fn instruction(&mut self, value: Value) {
         let module = self.module;
         let (inst, mut operands) = (&module[value], module.operands(value));
-        let encoding = inst.op.info().encoding;
-        let opcode = match (encoding, inst.op, operands) {
+        let info = inst.op.info();
+        let opcode = match (info.encoding, inst.op, operands) {
             (Encoding::Core(op), ..) => op as u32,
             (Encoding::Glsl(_), ..) => spirv::Op::ExtInst as u32,
             (_, Op::Opaque | Op::OpaqueTerminator, [Operand::Literal(opcode), rest @ ..]) => {
@@ -83,20 +81,28 @@ impl Emitter<'_> {
             }
             _ => {
                 return self
-                    .fail(error!("SPIR-V has no form of {}", inst.op.name()).in_row(inst.origin));
+                    .fail(error!("SPIR-V has no form of {}", info.name).in_row(inst.origin));
             }
         };
-        self.capabilities.for_instruction(module, value);
-        self.code.begin_opcode(opcode);
-        if inst.ty != Type::VOID || matches!(inst.op, Op::FunctionCall | Op::ExtInst) {
-            if self.values[value.index()] == 0 {
-                self.values[value.index()] = self.new_id();
-            }
-            let (ty, id) = (self.type_id(inst.ty), self.values[value.index()]);
-            self.code.words(&[ty, id]);
-            self.decorate_flags(value, id);
+        if info.typing == Typing::Other || info.capability.is_some() {
+            self.capabilities.for_instruction(module, value);
         }
-        if let Encoding::Glsl(number) = encoding {
+        if inst.ty != Type::VOID || matches!(inst.op, Op::FunctionCall | Op::ExtInst) {
+            let id = match &mut self.values[value.index()] {
+                unset @ 0 => {
+                    self.last_id += 1;
+                    *unset = self.last_id;
+                    self.last_id
+                }
+                id => *id,
+            };
+            let ty = self.type_id(inst.ty);
+            self.code.begin_with([opcode, ty, id]);
+            self.decorate_flags(value, inst.flags, id);
+        } else {
+            self.code.begin_with([opcode]);
+        }
+        if let Encoding::Glsl(number) = info.encoding {
             let set = self.glsl_set();
             self.code.words(&[set, number as u32]);
         }
@@ -109,17 +115,27 @@ impl Emitter<'_> {
     }
 
     #[inline]
-    pub(super) fn decorate_flags(&mut self, value: Value, id: u32) {
-        let inst = &self.module[value];
-        if !inst.flags.intersects(Flags::PRECISE | Flags::RELAXED | Flags::NON_UNIFORM) {
-            return;
+    pub(super) fn decorate_flags(&mut self, value: Value, flags: Flags, id: u32) {
+        if flags.intersects(Flags::PRECISE | Flags::RELAXED | Flags::NON_UNIFORM) {
+            self.write_flags(value, id);
         }
-        for (_, decoration) in
-            FLAG_DECORATIONS.into_iter().filter(|&(flag, _)| inst.flags.contains(flag))
-        {
-            self.capabilities.for_decoration(decoration, &[]);
-            let section = self.annotations.begin(spirv::Op::Decorate);
-            section.words(&[id, decoration as u32]).end_for(Some(value.into()), inst.origin);
+    }
+
+    #[inline(never)]
+    fn write_flags(&mut self, value: Value, id: u32) {
+        let inst = &self.module[value];
+        for (flag, decoration) in FLAG_DECORATIONS {
+            if inst.flags.contains(flag) {
+                self.annotations.write(
+                    spirv::Op::Decorate,
+                    [id, decoration as u32],
+                    Some(value.into()),
+                    inst.origin,
+                );
+            }
+        }
+        if inst.flags.contains(Flags::NON_UNIFORM) {
+            self.capabilities.for_decoration(Decoration::NonUniform, &[]);
         }
     }
 }

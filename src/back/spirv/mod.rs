@@ -63,6 +63,7 @@ struct Emitter<'m> {
 }
 
 /// With `links`, the output also says where each instruction came from.
+#[inline(never)]
 pub fn emit(module: &Module, api: Api, links: bool) -> Result<Output> {
     let mut emitter = Emitter::new(module, api, links);
     for &kept in &module.kept {
@@ -125,7 +126,7 @@ impl<'m> Emitter<'m> {
     }
 
     /// An operand as it is written, after declaring what it refers to.
-    #[inline]
+    #[inline(always)]
     fn word(&mut self, operand: Operand) -> u32 {
         match operand {
             Operand::Value(value) => self.value_id(value),
@@ -137,6 +138,13 @@ impl<'m> Emitter<'m> {
     }
 
     #[inline]
+    fn words(&mut self, operands: &[Operand]) -> Words {
+        let mut words = Words::new();
+        operands.iter().for_each(|&operand| words.push(self.word(operand)));
+        words
+    }
+
+    #[inline]
     fn value_id(&mut self, value: Value) -> u32 {
         match self.values[value.index()] {
             id @ 1..GLOBAL => id,
@@ -144,6 +152,7 @@ impl<'m> Emitter<'m> {
         }
     }
 
+    #[inline(never)]
     fn unusual_value_id(&mut self, value: Value) -> u32 {
         if self.values[value.index()] == 0 {
             self.declare_value(value);
@@ -171,6 +180,7 @@ impl<'m> Emitter<'m> {
         self.blocks[block.index()]
     }
 
+    #[inline(never)]
     fn function_id(&mut self, function: Function) -> u32 {
         if self.functions[function.index()].0 == 0 {
             self.functions[function.index()].0 = self.new_id();

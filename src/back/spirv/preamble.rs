@@ -3,9 +3,9 @@
 
 use rspirv::spirv::{self, Decoration, StorageClass};
 
+use super::Emitter;
 use super::capabilities::VERSION_1_4;
 use super::section::Section;
-use super::{Emitter, Words};
 use crate::error::{Result, ensure};
 use crate::ir::{Annotation, EntryPoint, Name, Operand, Origin, Value};
 
@@ -75,10 +75,10 @@ impl Emitter<'_> {
             } else {
                 spirv::Op::ExecutionMode
             };
-            let words: Words = set.operands.iter().map(|&operand| self.word(operand)).collect();
+            let words = self.words(&set.operands);
             out.begin(op)
                 .words(&[function, set.mode as u32])
-                .words(&words)
+                .each(&words)
                 .end_for(None, set.origin);
         }
     }
@@ -92,7 +92,7 @@ impl Emitter<'_> {
                 || matches!(class, Some(StorageClass::Input | StorageClass::Output))
         };
         for variable in self.interface(entry).into_iter().filter(listed) {
-            out.words(self.written_id(variable.into()).as_slice());
+            out.each(self.written_id(variable.into()).as_slice());
         }
         out.end_for(Some(entry.function.into()), entry.origin);
     }
@@ -122,7 +122,7 @@ impl Emitter<'_> {
         let origin = name.target.value().map_or(Origin::NONE, |value| self.module[value].origin);
         out.begin(op)
             .word(id)
-            .words(name.member.as_slice())
+            .each(name.member.as_slice())
             .string(&name.text)
             .end_for(Some(name.target), origin);
     }
@@ -139,9 +139,9 @@ impl Emitter<'_> {
             (false, false) if has_ids(operands) => spirv::Op::DecorateId,
             (false, false) => spirv::Op::Decorate,
         };
-        let words: Words = operands.iter().map(|&operand| self.word(operand)).collect();
+        let words = self.words(operands);
         self.capabilities.for_decoration(decoration, &words);
-        let section = self.annotations.begin(op).word(id).words(member.as_slice());
-        section.word(decoration as u32).words(&words).end_for(Some(target), origin);
+        let section = self.annotations.begin(op).word(id).each(member.as_slice());
+        section.word(decoration as u32).each(&words).end_for(Some(target), origin);
     }
 }

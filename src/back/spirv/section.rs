@@ -37,13 +37,27 @@ impl Section {
 
     #[inline]
     pub fn begin(&mut self, op: spirv::Op) -> &mut Self {
-        self.begin_opcode(op as u32)
+        self.begin_with([op as u32])
     }
 
+    /// Begins an instruction with its opcode and its first operands.
     #[inline]
-    pub fn begin_opcode(&mut self, opcode: u32) -> &mut Self {
+    pub fn begin_with<const N: usize>(&mut self, words: [u32; N]) -> &mut Self {
         self.start = self.words.len();
-        self.word(opcode)
+        self.words(&words)
+    }
+
+    /// A whole instruction.
+    #[inline]
+    pub fn write<const N: usize>(
+        &mut self,
+        op: spirv::Op,
+        operands: [u32; N],
+        subject: Option<Operand>,
+        origin: Origin,
+    ) {
+        self.start = self.words.len();
+        self.word((N as u32 + 1) << 16 | op as u32).words(&operands).link(subject, origin);
     }
 
     #[inline]
@@ -58,10 +72,16 @@ impl Section {
         self
     }
 
+    /// A few words, or none. Copying them as a slice would cost a call.
+    #[inline]
+    pub fn each(&mut self, words: &[u32]) -> &mut Self {
+        words.iter().fold(self, |section, &word| section.word(word))
+    }
+
     /// A literal string. It ends at its first NUL, as a reader would have it end.
     pub fn string(&mut self, text: &str) -> &mut Self {
-        let text = text.split('\0').next().unwrap_or_default();
-        let (whole, rest) = text.as_bytes().as_chunks::<4>();
+        let length = text.bytes().position(|byte| byte == 0).unwrap_or(text.len());
+        let (whole, rest) = text.as_bytes()[..length].as_chunks::<4>();
         self.words.extend(whole.iter().map(|&bytes| u32::from_le_bytes(bytes)));
         self.word(rest.iter().rev().fold(0, |high, &byte| high << 8 | u32::from(byte)))
     }
@@ -77,12 +97,21 @@ impl Section {
         let count = self.words.len() - self.start;
         self.overflowed |= count > MAX_INSTRUCTION_WORDS;
         self.words[self.start] |= (count as u32) << 16;
+        self.link(subject, origin);
+    }
+
+    #[inline]
+    fn link(&mut self, subject: Option<Operand>, origin: Origin) {
         if let Some(links) = &mut self.links {
             links.push(Link { offset: self.start * 4, subject, origin });
         }
     }
 
+    #[inline]
     pub fn append(&mut self, other: &Self) {
+        if other.words.is_empty() {
+            return;
+        }
         let base = self.words.len() * 4;
         if let (Some(links), Some(added)) = (&mut self.links, &other.links) {
             links.extend(added.iter().map(|&link| Link { offset: base + link.offset, ..link }));

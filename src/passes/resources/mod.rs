@@ -32,6 +32,7 @@ struct Lowering<'a> {
     lowered: Vec<Value>,
 }
 
+#[inline(never)]
 pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
     if module.descriptors.is_empty() || module.header.is_some() {
         return Ok(());

@@ -1,51 +1,105 @@
 //! Removes the instructions and local variables that no effect depends on.
 
-use crate::ir::{Effect, Flags, Module, Op, Reason, Value};
+use crate::ir::{Block, Cfg, Effect, Flags, Function, Module, Op, Reason, Value};
 
-pub(super) fn remove(module: &mut Module) {
-    let mut live = vec![false; module.value_bound()];
-    let mut pending = Vec::with_capacity(32);
-    let blocks = std::mem::take(&mut module.blocks);
-    for function in module.function_ids() {
-        for index in 0..module[function].blocks.len() {
-            let block = &blocks[module[function].blocks[index].index()];
-            for &value in block.phis.iter().chain(&block.insts) {
-                let inst = &module[value];
-                let acts = matches!(inst.op.effect(), Effect::Writes | Effect::Terminates);
-                if acts || inst.flags.contains(Flags::PINNED) {
-                    mark(module, value, &mut live, &mut pending);
+#[derive(Default)]
+pub(super) struct Sweeper {
+    live: Vec<bool>,
+    pending: Vec<Value>,
+}
+
+impl Sweeper {
+    /// `order` has the reachable blocks, each after its dominators, with all operands resolved but
+    /// those of phis. Going backwards through it meets each value after its users, except over a
+    /// back edge, so only those edges and unreachable code need a search.
+    pub fn sweep(
+        &mut self,
+        module: &mut Module,
+        function: Function,
+        cfg: &Cfg,
+        order: &[Block],
+        unreachable: &[Block],
+    ) {
+        self.live.resize(module.value_bound(), false);
+        for &block in unreachable {
+            let values = module[block].phis.iter().chain(&module[block].insts);
+            self.pending.extend(values.filter(|&&value| acts(module, value)));
+        }
+        self.search(module);
+        let mut any_dead = !unreachable.is_empty();
+        for &block in order.iter().rev() {
+            let live = &mut self.live[..];
+            for &value in module[block].insts.iter().rev() {
+                if live[value.index()] || acts(module, value) {
+                    live[value.index()] = true;
+                    module.for_each_arg(value, |arg| live[arg.index()] = true);
+                } else {
+                    any_dead = true;
+                }
+            }
+            for at in 0..module[block].phis.len() {
+                let phi = module[block].phis[at];
+                if self.live[phi.index()] || acts(module, phi) {
+                    self.mark_inputs(module, phi, |from| {
+                        cfg.rank(from).is_some_and(|from| Some(from) < cfg.rank(block))
+                    });
+                } else {
+                    any_dead = true;
                 }
             }
         }
+        if any_dead {
+            order.iter().chain(unreachable).for_each(|&block| self.compact(module, block));
+        }
+        module[function].locals.retain(|local| self.live[local.index()]);
     }
-    let mut blocks = blocks;
-    for block in &mut blocks {
-        for list in [&mut block.phis, &mut block.insts] {
-            list.retain(|&value| {
-                if !live[value.index()] && module[value].op != Op::Removed {
-                    module.remove(value, None, Reason::Unused);
+
+    fn mark_inputs(
+        &mut self,
+        module: &mut Module,
+        phi: Value,
+        is_swept_later: impl Fn(Block) -> bool,
+    ) {
+        self.live[phi.index()] = true;
+        module.resolve_operands(phi);
+        for (input, from) in module.incoming(phi) {
+            if !std::mem::replace(&mut self.live[input.index()], true) && !is_swept_later(from) {
+                self.pending.push(input);
+            }
+        }
+        self.search(module);
+    }
+
+    /// Marks the pending values and all that they depend on, and resolves their operands.
+    #[inline]
+    fn search(&mut self, module: &mut Module) {
+        while let Some(value) = self.pending.pop() {
+            self.live[value.index()] = true;
+            module.resolve_operands(value);
+            module.for_each_arg(value, |arg| {
+                if !std::mem::replace(&mut self.live[arg.index()], true) {
+                    self.pending.push(arg);
                 }
-                live[value.index()]
             });
         }
     }
-    module.blocks = blocks;
-    for function in &mut module.functions {
-        function.locals.retain(|local| live[local.index()]);
-    }
-}
 
-/// Marks `root` and all that it depends on, and brings their operands up to date.
-#[inline]
-fn mark(module: &mut Module, root: Value, live: &mut [bool], pending: &mut Vec<Value>) {
-    live[root.index()] = true;
-    pending.push(root);
-    while let Some(value) = pending.pop() {
-        module.resolve_operands(value);
-        for arg in module.args(value) {
-            if !std::mem::replace(&mut live[arg.index()], true) {
-                pending.push(arg);
+    fn compact(&mut self, module: &mut Module, block: Block) {
+        let data = &mut module[block];
+        for list in [&mut data.phis, &mut data.insts] {
+            self.pending.extend(list.extract_if(.., |value| !self.live[value.index()]));
+        }
+        for value in self.pending.drain(..) {
+            if module[value].op != Op::Removed {
+                module.remove(value, None, Reason::Unused);
             }
         }
     }
+}
+
+#[inline]
+fn acts(module: &Module, value: Value) -> bool {
+    let inst = &module[value];
+    matches!(inst.op.effect(), Effect::Writes | Effect::Terminates)
+        || inst.flags.contains(Flags::PINNED)
 }

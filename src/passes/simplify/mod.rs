@@ -8,72 +8,78 @@ mod dead;
 mod rules;
 mod twins;
 
+use dead::Sweeper;
 use rules::Rewrite;
 use twins::Twins;
 
-use crate::ir::{Block, Builder, Cfg, Effect, Flags, Module, Op, Operand, Reason, Type, Value};
+use crate::ir::{
+    Block, Builder, Cfg, Effect, Flags, Inst, Module, Op, Operand, Reason, Type, Value,
+};
 
+#[inline(never)]
 pub fn run(module: &mut Module) {
-    let mut cfg = Cfg::default();
+    let (mut cfg, mut sweeper) = (Cfg::default(), Sweeper::default());
     let mut twins = Twins::new(module);
     let mut spare = Vec::new();
     let mut b = Builder::new(module);
     for function in b.function_ids() {
-        if let [only] = b[function].blocks[..] {
-            simplify_block(&mut b, only, &mut twins, &mut spare, |other| other == only);
+        twins.begin_function();
+        if let [only] = b[function].blocks[..]
+            && b[only].phis.is_empty()
+        {
+            simplify_block(&mut b, only, &cfg, &mut twins, &mut spare);
+            sweeper.sweep(&mut b, function, &cfg, &[only], &[]);
             continue;
         }
         cfg.compute(&b, function);
         for &block in cfg.order() {
-            simplify_phis(&mut b, block, &cfg, &mut spare);
-            simplify_block(&mut b, block, &mut twins, &mut spare, |other| {
-                // The graph knows only this function's blocks, and keeps stale facts about others.
-                cfg.rank(other).is_some_and(|rank| cfg.order().get(rank) == Some(&other))
-                    && cfg.dominates(other, block)
-            });
+            if !b[block].phis.is_empty() {
+                simplify_phis(&mut b, block, &cfg, &mut spare);
+            }
+            simplify_block(&mut b, block, &cfg, &mut twins, &mut spare);
         }
+        let blocks = b[function].blocks.iter().copied();
+        let unreachable: Vec<_> = blocks.filter(|&block| !cfg.is_reachable(block)).collect();
+        sweeper.sweep(&mut b, function, &cfg, cfg.order(), &unreachable);
     }
-    dead::remove(module);
 }
 
 /// Simplifies `spare`, which holds what the block's phis turned into, and then the block.
 fn simplify_block(
     b: &mut Builder,
     block: Block,
+    cfg: &Cfg,
     twins: &mut Twins,
     spare: &mut Vec<Value>,
-    dominates: impl Fn(Block) -> bool,
 ) {
     b.block = block;
     spare.append(&mut b[block].insts);
-    for value in spare.drain(..) {
+    for &value in &*spare {
         b.resolve_operands(value);
-        let inst = b[value];
-        let pure = inst.op.effect() == Effect::Pure || inst.flags.contains(Flags::INVARIANT);
-        if !pure || inst.flags.contains(Flags::PINNED) {
-            if inst.op == Op::BranchConditional {
+        let Inst { op, flags, ty, origin, .. } = b[value];
+        let pure = op.effect() == Effect::Pure || flags.contains(Flags::INVARIANT);
+        if !pure || flags.contains(Flags::PINNED) {
+            if op == Op::BranchConditional {
                 rules::branch(b, value);
             }
             b.keep(value);
             continue;
         }
-        b.origin = inst.origin;
-        let rewrite = if inst.flags.contains(Flags::NON_UNIFORM) {
-            Rewrite::Keep
-        } else {
-            rules::apply(b, value)
-        };
+        b.origin = origin;
+        let rewrite =
+            if flags.contains(Flags::NON_UNIFORM) { Rewrite::Keep } else { rules::apply(b, value) };
         match rewrite {
             Rewrite::Constant(constant) => b.remove(value, Some(constant), Reason::Folded),
-            Rewrite::Existing(other) if b.ty(other) == inst.ty => {
+            Rewrite::Existing(other) if b.ty(other) == ty => {
                 b.remove(value, Some(other), Reason::Identity)
             }
-            _ => match twins.find_or_add(b, value, block, &dominates) {
+            _ => match twins.find_or_add(b, value, block, cfg) {
                 Some(twin) => b.remove(value, Some(twin), Reason::Merged),
                 None => b.keep(value),
             },
         }
     }
+    spare.clear();
 }
 
 /// Removes the phis that have one input, and makes a boolean of each that joins truth masks. The
@@ -109,7 +115,7 @@ fn only_input(module: &Module, phi: Value, cfg: &Cfg) -> Option<Value> {
 /// A new phi of the conditions behind a phi's inputs, if each of them is all ones or zero.
 fn truth_phi(b: &mut Builder, phi: Value, block: Block, cfg: &Cfg) -> Option<Value> {
     // An input over a back edge is not simplified yet, so its condition may still be replaced.
-    // That is harmless: the sweep for dead code resolves every operand once more.
+    // That is harmless: the sweep for dead code resolves the operands of phis once more.
     let is_truth =
         |(input, from): (Value, Block)| !cfg.is_reachable(from) || rules::is_mask(b, input);
     if b.ty(phi) != Type::U32 || !b.incoming(phi).all(is_truth) {

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, Module, Op, Operand, Scalar, Type, Typing, Value, eval};
+use crate::ir::{Builder, Inst, Module, Op, Operand, Scalar, Type, Typing, Value, eval};
 use crate::passes::ssa::retyped;
 
 pub(super) enum Rewrite {
@@ -13,17 +13,24 @@ pub(super) enum Rewrite {
 }
 
 /// Instructions that a rule needs go to the builder's block, ahead of `value`.
-#[inline]
+#[inline(always)]
 pub(super) fn apply(b: &mut Builder, value: Value) -> Rewrite {
-    let inst = b[value];
-    match inst.op {
+    let Inst { op, ty, .. } = b[value];
+    match op {
         Op::Bitcast => bitcast(b, value),
         Op::CopyObject => Rewrite::Existing(b.arg(value, 0)),
         Op::CompositeExtract => extract(b, value),
         Op::CompositeConstruct => construct(b, value),
         Op::Select => select(b, value),
-        _ if inst.op.info().typing == Typing::Other || !inst.ty.is_scalar() => Rewrite::Keep,
-        _ => fold(b, value).map_or_else(|| scalar(b, value), Rewrite::Constant),
+        _ if op.info().typing == Typing::Other || !ty.is_scalar() => Rewrite::Keep,
+        _ if b[b.arg(value, 0)].op == Op::Constant
+            && let Some(constant) = fold(b, value) =>
+        {
+            Rewrite::Constant(constant)
+        }
+        Op::FAdd | Op::FNegate => scalar(b, value),
+        _ if ty.is_float() => Rewrite::Keep,
+        _ => scalar(b, value),
     }
 }
 
@@ -49,7 +56,7 @@ fn replace<const N: usize>(module: &mut Module, value: Value, op: Op, args: [Val
     Rewrite::Keep
 }
 
-#[inline]
+#[inline(never)]
 fn fold(module: &mut Module, value: Value) -> Option<Value> {
     let mut args = [0; 4];
     for (bits, arg) in args.iter_mut().zip(module.args(value)) {
@@ -77,6 +84,7 @@ fn is_ordinary(scalar: Scalar, bits: u64) -> bool {
     !matches!(category, Nan | Subnormal)
 }
 
+#[inline(never)]
 fn bitcast(b: &mut Builder, value: Value) -> Rewrite {
     let (ty, arg) = (b.ty(value), b.arg(value, 0));
     match retyped(b, arg, ty) {
@@ -95,6 +103,7 @@ fn bitcast(b: &mut Builder, value: Value) -> Rewrite {
     }
 }
 
+#[inline(never)]
 fn extract(module: &mut Module, value: Value) -> Rewrite {
     /// Inserts looked through, which bounds the time on a long chain of them.
     const INSERTS: usize = 16;
@@ -130,6 +139,7 @@ fn extract(module: &mut Module, value: Value) -> Rewrite {
 }
 
 /// A vector of constants is a constant, and one of another vector's components is a shuffle.
+#[inline(never)]
 fn construct(b: &mut Builder, value: Value) -> Rewrite {
     let (ty, count) = (b.ty(value), b.operands(value).len());
     if count < 2 || count != ty.components() {
@@ -162,6 +172,7 @@ fn construct(b: &mut Builder, value: Value) -> Rewrite {
     Rewrite::Keep
 }
 
+#[inline(never)]
 fn select(module: &mut Module, value: Value) -> Rewrite {
     let [mut condition, mut then, mut otherwise] = [0, 1, 2].map(|index| module.arg(value, index));
     if let Some(truth) = module.constant_bits(condition) {
@@ -214,7 +225,7 @@ fn mask(b: &mut Builder, value: Value, condition: Value) -> Rewrite {
     replace(b, value, Op::Select, [condition, ones, zero])
 }
 
-#[inline]
+#[inline(never)]
 fn scalar(b: &mut Builder, value: Value) -> Rewrite {
     let inst = b[value];
     match (inst.op, b.operands(value)) {

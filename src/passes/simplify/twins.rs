@@ -3,31 +3,38 @@
 //! Twins share all operands, so each instruction is listed under its newest one. That needs no
 //! hashing, and looks only at memory that was touched a moment ago.
 
-use crate::ir::{Block, Module, Op, Value};
+use crate::ir::{Block, Cfg, Module, Op, Value};
 
 /// How far back a list is searched. It keeps a much-used operand from costing quadratic time.
 const SEARCHED: usize = 24;
 
-/// Value ids are stored plus one, so that a zeroed table is an empty one.
-#[derive(Clone, Copy, Default)]
+/// An instruction that later ones may be twins of.
+#[derive(Clone, Copy)]
 struct Entry {
-    /// The last instruction listed under this value.
-    last: u32,
-    /// The one listed before this one, and this one's block.
+    value: Value,
+    block: Block,
+    /// The entry listed before it under the same operand.
     previous: u32,
-    block: u32,
 }
 
+/// Entries are named by their index plus one, so that a zeroed table is an empty one.
 pub(super) struct Twins {
     entries: Vec<Entry>,
-    /// The lists of the handles that have no operand to stand under.
-    last_handle: Vec<u32>,
+    /// For each descriptor and then each value, the last entry listed under it. A handle without
+    /// an index has no operand, and stands under its descriptor.
+    last: Vec<u32>,
+    /// The entries up to this one are of other functions.
+    foreign: u32,
 }
 
 impl Twins {
     pub fn new(module: &Module) -> Self {
-        let entries = vec![Entry::default(); module.value_bound() + 16];
-        Self { entries, last_handle: vec![0; module.descriptors.len()] }
+        let last = vec![0; module.descriptors.len() + module.value_bound() + 16];
+        Self { entries: Vec::with_capacity(module.value_bound() / 2), last, foreign: 0 }
+    }
+
+    pub fn begin_function(&mut self) {
+        self.foreign = self.entries.len() as u32;
     }
 
     #[inline]
@@ -36,36 +43,34 @@ impl Twins {
         module: &Module,
         value: Value,
         block: Block,
-        dominates: impl Fn(Block) -> bool,
+        cfg: &Cfg,
     ) -> Option<Value> {
-        if self.entries.len() < module.value_bound() {
-            self.entries.resize(module.value_bound() + 16, Entry::default());
-        }
-        let (inst, operands) = (&module[value], module.operands(value));
-        let newest = module.args(value).max();
-        let first = match newest {
-            Some(arg) => self.entries[arg.index()].last,
-            None if inst.op == Op::Handle => self.last_handle[module.literal(value, 0) as usize],
-            None => return None,
+        let inst = &module[value];
+        let mut after_newest = 0;
+        module.for_each_arg(value, |arg| after_newest = after_newest.max(arg.index() + 1));
+        let list = match after_newest {
+            0 if inst.op == Op::Handle => module.literal(value, 0) as usize,
+            0 => return None,
+            _ => module.descriptors.len() + after_newest - 1,
         };
-        let mut at = first;
-        for _ in 0..SEARCHED {
-            let Some(other) = at.checked_sub(1).map(Value) else { break };
-            let (known, entry) = (&module[other], &self.entries[other.index()]);
-            if (known.op, known.ty, known.flags) == (inst.op, inst.ty, inst.flags)
-                && module.operands(other) == operands
-                && dominates(Block(entry.block))
+        if self.last.len() <= list {
+            self.last.resize(list + 16, 0);
+        }
+        let previous = self.last[list];
+        let (mut at, mut left) = (previous, SEARCHED);
+        while at > self.foreign && left > 0 {
+            let entry = self.entries[at as usize - 1];
+            let known = &module[entry.value];
+            if (known.op, known.flags, known.ty) == (inst.op, inst.flags, inst.ty)
+                && module.operands(entry.value) == module.operands(value)
+                && (entry.block == block || cfg.dominates(entry.block, block))
             {
-                return Some(other);
+                return Some(entry.value);
             }
-            at = entry.previous;
+            (at, left) = (entry.previous, left - 1);
         }
-        let entry = &mut self.entries[value.index()];
-        (entry.previous, entry.block) = (first, block.0);
-        match newest {
-            Some(arg) => self.entries[arg.index()].last = value.0 + 1,
-            None => self.last_handle[module.literal(value, 0) as usize] = value.0 + 1,
-        }
+        self.entries.push(Entry { value, block, previous });
+        self.last[list] = self.entries.len() as u32;
         None
     }
 }
