@@ -1,4 +1,4 @@
-//! Keeps text from a file from acting on whatever shows it.
+//! Text from a file, which must not act on whatever shows it.
 
 use std::borrow::Cow;
 
@@ -15,4 +15,9 @@ pub fn plain(text: &str) -> Cow<'_, str> {
         if acts(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
     }
     Cow::Owned(escaped)
+}
+
+/// A name from a file. `Text::from_utf8_lossy` gives the same, but a character at a time.
+pub fn from_bytes(bytes: &[u8]) -> crate::ir::Text {
+    String::from_utf8_lossy(bytes).into()
 }

@@ -2,6 +2,9 @@
 
 use crate::root_signature::RootSignature;
 
+pub const ROOT_SIGNATURE: &str =
+    "a root signature; `descriptors` lists it, and --root-signature applies it";
+
 /// What the file is and what to do about it, if it is a shader of some other kind.
 pub fn shader(bytes: &[u8]) -> Option<&'static str> {
     Some(match bytes {
@@ -31,9 +34,7 @@ pub fn shader(bytes: &[u8]) -> Option<&'static str> {
 /// What the file is and what to do about it, if it is no shader but something near one.
 pub fn other(bytes: &[u8]) -> Option<&'static str> {
     Some(match bytes {
-        _ if RootSignature::recognise(bytes) => {
-            "a root signature; `descriptors` lists it, and --root-signature applies it"
-        }
+        _ if RootSignature::recognise(bytes) => ROOT_SIGNATURE,
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "UTF-16 text; save it as UTF-8",
         [b'P', b'K', 3, 4, ..]
         | [0x1f, 0x8b, ..]

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::{compiled, dxbc, dxil, foreign, maxwell, spirv, tgsi};
 use crate::error::{Result, bail};
-use crate::root_signature::RootSignature;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum, serde::Serialize,
@@ -28,7 +27,7 @@ impl Format {
             [] => bail!("the file is empty"),
             // DXIL first: it shares its container with DXBC, which takes a damaged one.
             _ if dxil::recognise(bytes, path) => Ok(Self::Dxil),
-            _ if dxbc::recognise(bytes, path) && !RootSignature::recognise(bytes) => Ok(Self::Dxbc),
+            _ if dxbc::recognise(bytes, path) => Ok(Self::Dxbc),
             _ if spirv::recognise(bytes, path) => Ok(Self::Spirv),
             _ if maxwell::recognise(bytes, path) => Ok(Self::Maxwell),
             _ if let Some(what) = foreign::other(bytes) => bail!("this is {what}"),

@@ -20,6 +20,7 @@ pub use listing::{Listing, Shader, SourceLine};
 
 use crate::error::{Result, bail, ensure};
 use crate::pipeline::Options;
+use crate::root_signature::RootSignature;
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: usize = 256 << 20;
@@ -59,7 +60,7 @@ pub fn decode(bytes: &[u8], path: Option<&Path>, options: &Options) -> Result<Bo
 
 /// Whether a file is a shader of any kind, read or not. Its start is enough to tell.
 pub fn is_shader(bytes: &[u8], path: Option<&Path>) -> bool {
-    Format::detect(bytes, path).is_ok()
+    Format::detect(bytes, path).is_ok() && !RootSignature::recognise(bytes)
         || foreign::shader(bytes).is_some()
         || !c_array::shaders(bytes).is_ok_and(|arrays| arrays.is_empty())
 }

@@ -78,7 +78,7 @@ impl<'a> Part<'a> {
     pub fn name(&self, at: u32) -> Result<Text> {
         let rest = self.data.get(at as usize..).unwrap_or_default();
         match rest.iter().take(MAX_NAME_BYTES + 1).position(|&byte| byte == 0) {
-            Some(end) => Ok(Text::from_utf8_lossy(&rest[..end])),
+            Some(end) => Ok(crate::text::from_bytes(&rest[..end])),
             None => Err(self.fault(
                 at as usize,
                 format_args!("has a name that does not end within it or {MAX_NAME_BYTES} bytes"),
@@ -134,15 +134,15 @@ impl<'a> Container<'a> {
         let bits = self.part(&[b"SFI0"]).and_then(|part| part.data.first_chunk().copied());
         Features::from_bits_truncate(bits.map_or(0, u64::from_le_bytes))
     }
+}
 
-    /// Says so if the stored checksum is wrong. One of zeros means that the file is unsigned.
-    pub fn checksum_warning(&self) -> Option<Error> {
-        let stored = &self.bytes[DIGEST];
-        (stored != [0; 16] && stored != checksum(self.bytes)).then(|| {
-            error!("the checksum does not match: the file was changed after it was compiled")
-                .at_byte(DIGEST.start)
-        })
-    }
+/// Says so if the stored checksum is wrong. One of zeros means that the file is unsigned.
+pub fn checksum_warning(container: &[u8]) -> Option<Error> {
+    let stored = container.get(DIGEST)?;
+    (stored != [0; 16] && stored != checksum(container)).then(|| {
+        error!("the checksum does not match: the file was changed after it was compiled")
+            .at_byte(DIGEST.start)
+    })
 }
 
 /// The checksum of a whole container: MD5 of what follows the checksum's field, but with the length

@@ -10,7 +10,7 @@ mod reflection;
 use std::path::Path;
 
 use crate::error::{Error, Result, bail, error};
-use crate::front::d3d::container::{Container, MAGIC};
+use crate::front::d3d::container::{Container, MAGIC, checksum_warning};
 use crate::front::{Format, Listing, Shader};
 use crate::ir::{Module, Stage};
 use crate::profile::Profile;
@@ -30,26 +30,28 @@ pub fn decode(bytes: &[u8], _path: Option<&Path>, _profile: &Profile) -> Result<
             Some(b"LIBF") => {
                 bail!("the container holds a library of functions that is not yet linked")
             }
-            Some(_) => bail!("the container holds a root signature, but no shader"),
+            Some(_) => bail!("this is {}", crate::front::foreign::ROOT_SIGNATURE),
             None => bail!("the container has no SHDR or SHEX part, so it holds no shader"),
         }
     };
-    Ok(Box::new(Dxbc { program: Program::decode(&code)?, bytes: container.bytes.into() }))
+    let reflection = container.part(&[b"RDEF"]).map(|part| Reflection::read(&part)).transpose();
+    Ok(Box::new(Dxbc {
+        program: Program::decode(&code)?,
+        reflection,
+        bytes: container.bytes.into(),
+    }))
 }
 
 struct Dxbc {
     bytes: Box<[u8]>,
     program: Program,
+    reflection: Result<Option<Reflection>>,
 }
 
 impl Dxbc {
     fn container(&self) -> Container<'_> {
         Container::parse(&self.bytes).expect("the same bytes were parsed when they were decoded")
     }
-}
-
-fn reflection(container: &Container) -> Result<Reflection> {
-    container.part(&[b"RDEF"]).map_or(Ok(Reflection::default()), |part| Reflection::read(&part))
 }
 
 impl Listing for Dxbc {
@@ -92,11 +94,10 @@ impl Shader for Dxbc {
     }
 
     fn warnings(&self) -> Vec<Error> {
-        let container = self.container();
-        let nameless = reflection(&container).err();
+        let nameless = self.reflection.as_ref().err();
         let nameless = nameless
             .map(|it| error!("{}, so resources have no names", it.message()).at(it.place()));
-        container.checksum_warning().into_iter().chain(nameless).collect()
+        checksum_warning(&self.bytes).into_iter().chain(nameless).collect()
     }
 
     fn root_signature(&self) -> Option<(&[u8], usize)> {
@@ -108,7 +109,7 @@ impl Shader for Dxbc {
         lift::lift(
             &self.program,
             &container,
-            reflection(&container).unwrap_or_default(),
+            self.reflection.as_ref().ok().and_then(Option::as_ref),
             profile,
             module,
         )

@@ -64,7 +64,7 @@ pub struct Operand {
 
 impl Operand {
     /// Reads one operand off the front of `words`. The registers in its indexes go to `relatives`.
-    #[inline]
+    #[inline(always)]
     pub fn decode(words: &mut &[u32], relatives: &mut Vec<Self>, depth: usize) -> Result<Self> {
         let token = take(words)?;
         let Some(&(file, _)) = FILES.get((token >> 12 & 0xff) as usize) else {
@@ -96,6 +96,7 @@ impl Operand {
         Ok(operand)
     }
 
+    #[inline(always)]
     fn decode_immediate(&mut self, words: &mut &[u32]) -> Result<()> {
         let count = match (self.selection, self.file) {
             (Selection::Scalar, File::Immediate32) => 1,
@@ -112,7 +113,7 @@ impl Operand {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn decode_indexes(
         &mut self,
         token: u32,
@@ -134,11 +135,18 @@ impl Operand {
                     depth < MAX_INDEX_DEPTH,
                     "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}"
                 );
-                let register = Self::decode(words, relatives, depth + 1)?;
-                relatives.push(register);
+                Self::decode_relative(words, relatives, depth + 1)?;
                 self.relative[axis] = relatives.len() as u32;
             }
         }
+        Ok(())
+    }
+
+    /// Kept out of line, so that the recursion does not stop `decode` from being inlined.
+    #[inline(never)]
+    fn decode_relative(words: &mut &[u32], relatives: &mut Vec<Self>, depth: usize) -> Result<()> {
+        let register = Self::decode(words, relatives, depth)?;
+        relatives.push(register);
         Ok(())
     }
 

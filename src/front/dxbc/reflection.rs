@@ -14,7 +14,7 @@ struct Binding {
     name: Text,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Reflection {
     /// Sorted by place.
     bindings: Vec<Binding>,
@@ -53,7 +53,7 @@ impl Reflection {
 
     /// Gives a descriptor its name and its members. Before shader model 5.1, each element of an
     /// array is a descriptor of its own.
-    pub fn describe(&mut self, descriptor: &mut Descriptor) {
+    pub fn describe(&self, descriptor: &mut Descriptor) {
         let place = (descriptor.class, descriptor.space, descriptor.register);
         let after = self.bindings.partition_point(|binding| binding.place <= place);
         let Some(Binding { place: (class, space, first), count, name }) =
@@ -71,7 +71,7 @@ impl Reflection {
         if let Ok(found) = self.buffers.binary_search_by(|buffer| buffer.0.cmp(name))
             && descriptor.class == Class::Cbv
         {
-            descriptor.members = std::mem::take(&mut self.buffers[found].1);
+            descriptor.members = self.buffers[found].1.clone();
         }
     }
 }

@@ -136,7 +136,8 @@ impl Shader for Dxil {
     }
 
     fn warnings(&self) -> Vec<Error> {
-        let checksum = Container::parse(&self.bytes).ok().and_then(|it| it.checksum_warning());
+        let checksum =
+            Container::parse(&self.bytes).ok().and_then(|it| container::checksum_warning(it.bytes));
         let phis = self.module.warnings.iter().cloned();
         checksum.into_iter().chain(phis).chain(self.program.warning(&self.module)).collect()
     }

@@ -170,7 +170,7 @@ pub fn words<const N: usize>(node: Node) -> Result<[u32; N]> {
 
 pub fn name(node: Node) -> Text {
     let text = node.bytes();
-    Text::from_utf8_lossy(&text[..text.len().min(MAX_NAME_BYTES)])
+    crate::text::from_bytes(&text[..text.len().min(MAX_NAME_BYTES)])
 }
 
 /// Reads the tuple that describes `what`, and places any error at its record.

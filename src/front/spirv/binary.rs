@@ -51,7 +51,7 @@ impl<'a> Instruction<'a> {
 pub fn string(words: &[u32]) -> (Text, &[u32]) {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes());
     let bytes: SmallVec<[u8; 64]> = bytes.take_while(|&byte| byte != 0).collect();
-    (Text::from_utf8_lossy(&bytes), words.get(bytes.len() / 4 + 1..).unwrap_or_default())
+    (crate::text::from_bytes(&bytes), words.get(bytes.len() / 4 + 1..).unwrap_or_default())
 }
 
 #[derive(Clone, Debug)]

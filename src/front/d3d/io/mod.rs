@@ -81,7 +81,7 @@ impl<'p> Io<'p> {
             input_vertices: 0,
             output_vertices: 0,
             output_primitives: 0,
-            entries: Vec::new(),
+            entries: Vec::with_capacity(12),
             captures: None,
         }
     }

@@ -122,7 +122,9 @@ impl Lifter<'_> {
             descriptor.declared.set(Declared::RASTERIZER_ORDERED, it.flag(17));
         }
         self.place(&mut descriptor, it)?;
-        self.reflection.describe(&mut descriptor);
+        if let Some(reflection) = self.reflection {
+            reflection.describe(&mut descriptor);
+        }
         let (number, id) = (operand.words[0], self.b.descriptor(descriptor));
         let earlier = self.descriptors.0.insert((file, number), Known { id, handle: None });
         ensure!(earlier.is_none(), "{}{number} is declared twice", file.name());

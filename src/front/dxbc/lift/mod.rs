@@ -43,7 +43,7 @@ struct Lifter<'a> {
     io: Io<'a>,
     flow: Flow,
     features: Features,
-    reflection: Reflection,
+    reflection: Option<&'a Reflection>,
     settings: declarations::Settings,
     storage: storage::Storage,
     varyings: varyings::Varyings,
@@ -56,12 +56,12 @@ struct Lifter<'a> {
 pub fn lift(
     program: &Program,
     container: &Container,
-    reflection: Reflection,
+    reflection: Option<&Reflection>,
     profile: &Profile,
     module: &mut Module,
 ) -> Result<()> {
     let model = program.stage.model().unwrap_or(ExecutionModel::GLCompute);
-    module.reserve(program.word_count() * 2);
+    module.reserve(program.word_count() + 64);
     let mut lifter = Lifter {
         b: Builder::new(module),
         program,

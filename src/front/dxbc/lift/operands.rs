@@ -51,13 +51,7 @@ impl Lifter<'_> {
         let mut values = [UNSET; 4];
         match operand.file {
             _ if needed == 0 => return Ok(values),
-            File::Temp => {
-                for component in lanes(needed) {
-                    let register = self.temporary(operand, component)?;
-                    values[component] = self.b.read(register, bits);
-                }
-                return Ok(values);
-            }
+            File::Temp => return self.read_temporary(operand, needed, ty),
             File::Immediate32 | File::Immediate64 => {
                 for component in lanes(needed) {
                     values[component] = self.b.constant(bits, operand.words[component].into());
@@ -150,11 +144,7 @@ impl Lifter<'_> {
     pub(super) fn write(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
         match operand.file {
             File::Null => Ok(()),
-            File::Temp => lanes(operand.mask).try_for_each(|lane| {
-                let register = self.temporary(operand, lane)?;
-                self.b.write(register, values[lane]);
-                Ok(())
-            }),
+            File::Temp => self.write_temporary(operand, values),
             File::IndexableTemp => self.write_array(operand, values),
             File::Output => self.write_output(operand, values),
             File::Depth

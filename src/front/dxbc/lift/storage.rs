@@ -4,11 +4,12 @@ use compact_str::format_compact;
 use rspirv::spirv::StorageClass;
 use rustc_hash::FxHashMap;
 
+use super::operands::ANY;
 use super::{Lanes, Lifter, UNSET};
 use crate::error::{Result, bail, ensure};
 use crate::front::common::memory::guarded_index;
 use crate::front::dxbc::operand::{File, Operand, lanes};
-use crate::ir::{Op, Origin, Type, Value};
+use crate::ir::{Block, Op, Origin, Type, Value};
 
 /// Direct3D's limit on temporaries, on one indexable temporary, and on immediate constants.
 const MAX_ROWS: u32 = 4096;
@@ -33,10 +34,19 @@ pub struct Shared {
     pub stride: Option<u32>,
 }
 
+/// One component of a temporary.
+#[derive(Clone, Copy)]
+struct Temporary {
+    /// Declared on first use.
+    register: Value,
+    /// What a block last loaded from it or stored in it, so that the block need not load it again.
+    /// That halves the lifted code, and leaves to `ssa` what crosses blocks.
+    known: Option<(Block, Value)>,
+}
+
 #[derive(Default)]
 pub struct Storage {
-    /// Four for each temporary, declared on first use.
-    temporaries: Vec<Value>,
+    temporaries: Vec<[Temporary; 4]>,
     temporaries_origin: Option<Origin>,
     arrays: FxHashMap<u32, Array>,
     constants: Option<Array>,
@@ -54,26 +64,74 @@ impl Storage {
 impl Lifter<'_> {
     pub(super) fn declare_temporaries(&mut self, count: u32) -> Result<()> {
         ensure!(count <= MAX_ROWS, "{count} temporaries are more than the limit of {MAX_ROWS}");
-        self.storage.temporaries.reserve(count as usize * 4);
+        self.storage.temporaries.reserve(count as usize);
         self.storage.temporaries_origin = Some(self.b.origin);
         Ok(())
     }
 
+    /// The number of the temporary that an operand names.
     #[inline]
-    pub(super) fn temporary(&mut self, operand: &Operand, component: usize) -> Result<Value> {
+    fn temporary(&mut self, operand: &Operand) -> Result<usize> {
         let number = operand.words[0];
         ensure!(number < MAX_ROWS && operand.relative(0).is_none(), "there is no such temporary");
-        let place = number as usize * 4 + component;
-        if self.storage.temporaries.len() <= place {
-            self.storage.temporaries.resize(number as usize * 4 + 4, UNSET);
+        if self.storage.temporaries.len() <= number as usize {
+            let unused = Temporary { register: UNSET, known: None };
+            self.storage.temporaries.resize(number as usize + 1, [unused; 4]);
         }
-        if self.storage.temporaries[place] == UNSET {
+        Ok(number as usize)
+    }
+
+    #[inline]
+    fn register(&mut self, number: usize, component: usize) -> Value {
+        if self.storage.temporaries[number][component].register == UNSET {
             let user = self.b.origin;
             self.b.origin = self.storage.temporaries_origin.unwrap_or(user);
-            self.storage.temporaries[place] = self.new_register('r', number, component);
+            self.storage.temporaries[number][component].register =
+                self.new_register('r', number as u32, component);
             self.b.origin = user;
         }
-        Ok(self.storage.temporaries[place])
+        self.storage.temporaries[number][component].register
+    }
+
+    #[inline]
+    fn remember(&mut self, number: usize, component: usize, value: Value) {
+        // A call may change any temporary.
+        let known = (!self.program.has_subroutines).then_some((self.b.block, value));
+        self.storage.temporaries[number][component].known = known;
+    }
+
+    #[inline]
+    pub(super) fn read_temporary(
+        &mut self,
+        operand: &Operand,
+        needed: u8,
+        ty: Type,
+    ) -> Result<Lanes> {
+        let (number, mut values) = (self.temporary(operand)?, [UNSET; 4]);
+        for component in lanes(needed & 0xf) {
+            values[component] = match self.storage.temporaries[number][component].known {
+                Some((block, value)) if block == self.b.block && ty == ANY => value,
+                Some((block, value)) if block == self.b.block => self.b.bitcast(value, ty),
+                _ => {
+                    let register = self.register(number, component);
+                    let value = self.b.read(register, if ty == ANY { Type::U32 } else { ty });
+                    self.remember(number, component, value);
+                    value
+                }
+            };
+        }
+        Ok(values)
+    }
+
+    #[inline]
+    pub(super) fn write_temporary(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
+        let number = self.temporary(operand)?;
+        for lane in lanes(operand.mask & 0xf) {
+            let register = self.register(number, lane);
+            self.b.write(register, values[lane]);
+            self.remember(number, lane, values[lane]);
+        }
+        Ok(())
     }
 
     /// Subroutines share their caller's registers, which must then be variables of the module.

@@ -49,10 +49,20 @@ impl Varyings {
     }
 
     /// The elements that hold any of the components in `mask` of a register.
+    #[inline]
     fn find(&self, file: io::File, register: u32, mask: u8) -> SmallVec<[Place; 4]> {
+        let mut found = SmallVec::new();
+        for place in self.at(register).filter(|place| place.file == file && place.mask & mask != 0)
+        {
+            found.push(*place);
+        }
+        found
+    }
+
+    #[inline]
+    fn at(&self, register: u32) -> impl Iterator<Item = &Place> {
         let start = self.places.partition_point(|place| place.register < register);
-        let places = self.places[start..].iter().take_while(|place| place.register == register);
-        places.filter(|place| place.file == file && place.mask & mask != 0).copied().collect()
+        self.places[start..].iter().take_while(move |place| place.register == register)
     }
 }
 
@@ -172,7 +182,7 @@ impl Lifter<'_> {
     /// The number of a register that is not indexed. It must be in the signature.
     fn fixed_register(&self, file: io::File, operand: &Operand) -> Result<u32> {
         let (name, register) = (operand.file.name(), operand.words[register_axis(operand)]);
-        let known = !self.varyings.find(file, register, 0xf).is_empty();
+        let known = self.varyings.at(register).any(|place| place.file == file);
         ensure!(known, "{name}{register} is not in the signature");
         Ok(register)
     }
