@@ -5,6 +5,7 @@ use std::fmt;
 use crate::ir::Origin;
 use crate::text::plain;
 
+/// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Where in its file a fault is.

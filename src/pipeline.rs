@@ -11,6 +11,7 @@ use crate::profile::{Api, Profile};
 use crate::root_signature::RootSignature;
 use crate::scan::Scan;
 
+/// What a shader is translated to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Target {
     #[default]
@@ -18,6 +19,7 @@ pub enum Target {
     Tgsi,
 }
 
+/// How to translate. The default gives SPIR-V for Vulkan 1.3, with every entry point.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     pub profile: Profile,

@@ -18,6 +18,7 @@ pub struct Link {
     pub origin: Origin,
 }
 
+/// What a translation gives.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Code {
     Spirv(Vec<u32>),

@@ -12,9 +12,10 @@ use crate::text::plain;
 /// List a shader's descriptors, inputs and outputs, or the contents of a root signature
 #[derive(clap::Args)]
 pub struct Args {
-    /// The shader, or - for standard input
+    /// The shader or root signature, or - for standard input
     #[arg(required_unless_present = "root_signature")]
     file: Option<PathBuf>,
+    /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]

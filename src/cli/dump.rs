@@ -18,8 +18,10 @@ pub struct Args {
     /// The step to show [default: the last]
     #[arg(long, value_name = "NAME")]
     step: Option<String>,
+    /// The pane
     #[arg(long, default_value = "ir")]
     view: View,
+    /// The output's format
     #[arg(long, default_value = "spirv", value_name = "FORMAT")]
     to: Target,
     #[command(flatten)]

@@ -25,6 +25,7 @@ pub struct Args {
     /// Where the translation goes: a file, a folder for a folder, or - for standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    /// The output's format
     #[arg(long, default_value = "spirv", value_name = "FORMAT")]
     to: Target,
     /// Also write which source instructions each emitted one came from, as JSON

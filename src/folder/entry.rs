@@ -117,6 +117,8 @@ impl Entry {
             self.facts.dedup();
             let embedded = RootSignature::embedded(shader).ok().flatten();
             let root = options.root_signature.as_ref().or(embedded.as_ref());
+            let root = root
+                .filter(|_| matches!(shader.format(), Format::Dxbc | Format::Dxil | Format::Hlsl));
             self.covered = root.map(|root| root.covers(module, scan, self.stage));
         }
         translation.run_through(check::STEP)?;

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::{compiled, dxbc, dxil, foreign, maxwell, spirv, tgsi};
 use crate::error::{Result, bail};
 
+/// A format that is read.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, clap::ValueEnum, serde::Serialize,
 )]

@@ -4,6 +4,7 @@ use std::fmt;
 
 use rspirv::spirv::ExecutionModel;
 
+/// A shader stage, by its Direct3D name.
 #[derive(
     Clone,
     Copy,

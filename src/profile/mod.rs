@@ -17,6 +17,7 @@ pub use tgsi::*;
 use crate::error::{Error, Place, Result};
 use crate::ir::Stage;
 
+/// Whose rules the SPIR-V follows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {

@@ -153,7 +153,11 @@ impl Reader<'_> {
             (members.is_empty(), &self.module.types[descriptor.ty])
         {
             members.extend((0..).zip(types).filter_map(|(index, &ty)| {
-                let name = self.lookup.name(self.module, descriptor.ty, Some(index))?.into();
+                let name = self
+                    .lookup
+                    .name(self.module, descriptor.ty, Some(index))
+                    .filter(|name| !name.is_empty())?
+                    .into();
                 Some(BufferMember {
                     name,
                     offset: self.offset(descriptor.ty, index)?,

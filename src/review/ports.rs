@@ -38,7 +38,7 @@ struct Usage {
 /// A variable, and the member if it is a block.
 type Key = (Value, Option<u32>);
 
-fn without_arrays(module: &Module, mut ty: Type) -> (Type, usize) {
+pub(super) fn without_arrays(module: &Module, mut ty: Type) -> (Type, usize) {
     let mut depth = 0;
     while let TypeDef::Array { element, .. } = module.types[ty] {
         (ty, depth) = (element, depth + 1);

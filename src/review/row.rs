@@ -8,10 +8,11 @@ use serde::Serialize;
 
 use super::bytes::{self, END};
 use super::path::handle_chain;
+use super::ports::without_arrays;
 use crate::analysis::{Spread, Uniformity};
 use crate::ir::{
     Class, Declared, DescriptorId, Flags, ImageType, Lookup, Module, Op, Origin, ResourceKind,
-    TypeDef, Value,
+    Type, TypeDef, Value,
 };
 use crate::profile::Binding;
 use crate::root_signature::RootPlace;
@@ -102,14 +103,14 @@ struct Context<'m> {
     scan: &'m Scan,
     used_components: Vec<u8>,
     uniformity: OnceCell<Uniformity>,
-    /// The first variable of each descriptor that has one.
-    variables: Vec<Option<Value>>,
+    /// The variables that each descriptor came with.
+    variables: Vec<Vec<Value>>,
 }
 
 pub(super) fn all(module: &Module, lookup: &Lookup, scan: &Scan) -> Vec<Row> {
     let count = scan.order.len();
     let (mut uses, mut partners, mut variables) =
-        (vec![Vec::new(); count], vec![Vec::new(); count], vec![None; count]);
+        (vec![Vec::new(); count], vec![Vec::new(); count], vec![Vec::new(); count]);
     scan.uses.iter().for_each(|found| uses[found.descriptor.index()].push(*found));
     for pair in
         scan.pairs.chunk_by(|one, other| (one.image, one.sampler) == (other.image, other.sampler))
@@ -117,11 +118,7 @@ pub(super) fn all(module: &Module, lookup: &Lookup, scan: &Scan) -> Vec<Row> {
         partners[pair[0].image.index()].push(module[pair[0].sampler].slot().to_string());
         partners[pair[0].sampler.index()].push(module[pair[0].image].slot().to_string());
     }
-    module
-        .views
-        .iter()
-        .rev()
-        .for_each(|view| variables[view.descriptor.index()] = Some(view.variable));
+    module.views.iter().for_each(|view| variables[view.descriptor.index()].push(view.variable));
     let used_components = bytes::used_components(module);
     let context =
         Context { module, lookup, scan, used_components, uniformity: OnceCell::new(), variables };
@@ -240,29 +237,37 @@ impl Context<'_> {
             .collect()
     }
 
-    /// Those that it will get; or if it came with its variable, those that it has.
+    /// Those that it will get; or if it came with variables, those that all of them have.
     fn decorations(&self, id: DescriptorId) -> Vec<Decoration> {
-        let (module, layout) = (self.module, self.scan.layout(id));
-        let Some(variable) = self.variables[id.index()] else {
+        let (variables, layout) = (&self.variables[id.index()], self.scan.layout(id));
+        if variables.is_empty() {
             return layout.decorations().filter(|_| layout.binding.is_some()).collect();
-        };
-        let members = if let TypeDef::Struct(members) = &module.types[module[id].ty] {
-            members.len() as u32
-        } else {
-            0
-        };
-        let has = |&decoration: &Decoration| {
-            let on_member = |member| {
-                self.lookup.decoration(module, module[id].ty, Some(member), decoration).is_some()
-            };
-            self.lookup.decoration(module, variable, None, decoration).is_some()
-                || members > 0 && (0..members).all(on_member)
+        }
+        let shared = |&decoration: &Decoration| {
+            variables.iter().all(|&variable| self.has(variable, decoration))
         };
         use Decoration::{Aliased, Coherent, NonReadable, NonWritable, Restrict, Volatile};
         [NonWritable, NonReadable, Coherent, Volatile, Restrict, Aliased]
             .into_iter()
-            .filter(has)
+            .filter(shared)
             .collect()
+    }
+
+    /// Whether a variable has a decoration, or each member of its block has.
+    fn has(&self, variable: Value, decoration: Decoration) -> bool {
+        let module = self.module;
+        let block = module
+            .pointer_type(variable)
+            .map_or(Type::VOID, |(_, ty)| without_arrays(module, ty).0);
+        let members = if let TypeDef::Struct(members) = &module.types[block] {
+            members.len() as u32
+        } else {
+            0
+        };
+        let on_member =
+            |member| self.lookup.decoration(module, block, Some(member), decoration).is_some();
+        self.lookup.decoration(module, variable, None, decoration).is_some()
+            || members > 0 && (0..members).all(on_member)
     }
 
     fn indexing(&self, id: DescriptorId, uses: &[Use]) -> (Option<Indexing>, bool) {
@@ -273,7 +278,7 @@ impl Context<'_> {
             let selects = |&link: &Value| match module[link].op {
                 Op::Handle if module.literal(link, 0) == id.0 => module.args(link).next(),
                 Op::AccessChain | Op::InBoundsAccessChain
-                    if Some(module.arg(link, 0)) == self.variables[id.index()] =>
+                    if self.variables[id.index()].contains(&module.arg(link, 0)) =>
                 {
                     module.args(link).nth(1)
                 }

@@ -50,7 +50,7 @@ fn flags(names: &[(u32, &str)], bits: u32) -> String {
     let mut set: Vec<_> =
         names.iter().filter(|flag| bits & flag.0 != 0).map(|flag| flag.1.to_owned()).collect();
     let unknown = names.iter().fold(bits, |rest, flag| rest & !flag.0);
-    if unknown != 0 || bits == 0 {
+    if unknown != 0 {
         set.push(unknown.to_string());
     }
     set.join(" | ")
@@ -85,44 +85,32 @@ fn visibility(visibility: Visibility) -> String {
     }
 }
 
-impl RootSignature {
-    /// The language's defaults for flags are not 0, so from version 1.1 on they are always written.
-    fn data_flags(&self, bits: u32) -> String {
-        if self.minor_version == 0 {
-            String::new()
-        } else {
-            format!(", flags={}", flags(&DATA_FLAGS, bits))
+fn data_flags(bits: u32) -> String {
+    if bits == 0 { String::new() } else { format!(", flags={}", flags(&DATA_FLAGS, bits)) }
+}
+
+fn range_text(range: &Range) -> String {
+    let offset = if range.appended { String::new() } else { format!(", offset={}", range.offset) };
+    format!(
+        "{}({}{offset}{})",
+        keyword(range.registers.class),
+        range.registers,
+        data_flags(range.flags)
+    )
+}
+
+fn parameter_text(parameter: &Parameter) -> String {
+    let seen_by = visibility(parameter.visibility);
+    match &parameter.kind {
+        ParameterKind::Table(ranges) => {
+            let ranges: Vec<_> = ranges.iter().map(range_text).collect();
+            format!("DescriptorTable({}{seen_by})", ranges.join(", "))
         }
-    }
-
-    fn range_text(&self, range: &Range) -> String {
-        let offset =
-            if range.appended { String::new() } else { format!(", offset={}", range.offset) };
-        format!(
-            "{}({}{offset}{})",
-            keyword(range.registers.class),
-            range.registers,
-            self.data_flags(range.flags)
-        )
-    }
-
-    fn parameter_text(&self, parameter: &Parameter) -> String {
-        let seen_by = visibility(parameter.visibility);
-        match &parameter.kind {
-            ParameterKind::Table(ranges) => {
-                let ranges: Vec<_> = ranges.iter().map(|range| self.range_text(range)).collect();
-                format!("DescriptorTable({}{seen_by})", ranges.join(", "))
-            }
-            ParameterKind::Constants { register, words } => {
-                format!("RootConstants(num32BitConstants={words}, {register}{seen_by})")
-            }
-            ParameterKind::Descriptor { register, flags } => {
-                format!(
-                    "{}({register}{seen_by}{})",
-                    keyword(register.class),
-                    self.data_flags(*flags)
-                )
-            }
+        ParameterKind::Constants { register, words } => {
+            format!("RootConstants(num32BitConstants={words}, {register}{seen_by})")
+        }
+        ParameterKind::Descriptor { register, flags } => {
+            format!("{}({register}{seen_by}{})", keyword(register.class), data_flags(*flags))
         }
     }
 }
@@ -168,7 +156,7 @@ impl Display for RootSignature {
             self.flags.iter_names().map(|(name, flag)| (flag.bits(), name)).collect();
         let root_flags = (!self.flags.is_empty())
             .then(|| format!("RootFlags({})", flags(&names, self.flags.bits())));
-        let parameters = self.parameters.iter().map(|parameter| self.parameter_text(parameter));
+        let parameters = self.parameters.iter().map(parameter_text);
         let elements =
             root_flags.into_iter().chain(parameters).chain(self.samplers.iter().map(sampler_text));
         f.write_str(&elements.collect::<Vec<_>>().join(",\n"))

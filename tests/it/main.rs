@@ -10,6 +10,7 @@ mod files;
 mod folder;
 mod inspector;
 mod ir;
+mod manual;
 mod maxwell;
 mod review;
 mod spirv;

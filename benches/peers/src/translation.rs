@@ -20,29 +20,30 @@ fn survives(peer: Translator, path: &Path) -> bool {
 }
 
 pub fn run(setup: &Setup) {
-    heading(
-        "Translation",
-        &[
-            "Work",
-            "Beside",
-            "Files",
-            "Ours (mean)",
-            "Theirs (mean)",
-            "Ratio of means",
-            "Ratio of totals",
-            "Goal",
-        ],
-    );
     let rows = [
         ("DXBC", "dxbc", Translator::Vkd3d, "libvkd3d-shader", 2),
         ("DXBC", "dxbc", Translator::DxilSpirv, "dxil-spirv", 40),
         ("DXIL", "dxil", Translator::DxilSpirv, "dxil-spirv", 4),
         ("SPIR-V", "spv", Translator::Naga, "naga", 2),
     ];
+    let wanted = |row: &(_, _, _, _, _)| setup.wants(&format!("translation {} {}", row.0, row.3));
+    let rows: Vec<_> = rows.into_iter().filter(wanted).collect();
+    if !rows.is_empty() {
+        heading(
+            "Translation",
+            &[
+                "Work",
+                "Beside",
+                "Files",
+                "Ours (mean)",
+                "Theirs (mean)",
+                "Ratio of means",
+                "Ratio of totals",
+                "Goal",
+            ],
+        );
+    }
     for (format, suffix, peer, name, goal) in rows {
-        if !setup.wants(&format!("translation {format} {name}")) {
-            continue;
-        }
         let measure = |path: &std::path::PathBuf| {
             let bytes = read(path);
             Translator::Shaderscope.translate(&bytes).filter(|_| survives(peer, path))?;

@@ -8,5 +8,6 @@ mod descriptors;
 mod harness;
 mod listing;
 mod memory;
+mod passes;
 mod stages;
 mod textures;

@@ -12,50 +12,34 @@ const BLOCKINFO_SETBID: u32 = 1;
 const MAX_FIELDS: u64 = 32;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
-/// Reads bits through a 64-bit window. Past the end it gives zeros, so the position is checked once
-/// for each record rather than for each field.
+/// Reads bits with one unaligned load for each field, which unlike refilling a window takes no
+/// branch that is hard to predict. Past the end it gives zeros, so the position is checked once for
+/// each record rather than for each field.
 #[derive(Clone, Copy)]
 struct Bits<'a> {
     bytes: &'a [u8],
-    /// Of the first bit that the window does not hold.
-    filled: usize,
-    window: u64,
-    ready: u32,
+    position: usize,
 }
 
 impl<'a> Bits<'a> {
     fn at(bytes: &'a [u8], position: usize) -> Self {
-        Self { bytes, filled: position, window: 0, ready: 0 }
-    }
-
-    #[inline(always)]
-    fn position(&self) -> usize {
-        self.filled - self.ready as usize
+        Self { bytes, position }
     }
 
     fn left(&self) -> u64 {
-        (self.bytes.len() * 8).saturating_sub(self.position()) as u64
-    }
-
-    #[inline(always)]
-    fn refill(&mut self) {
-        let position = self.position();
-        let rest = self.bytes.get(position / 8..).unwrap_or_default();
-        let word = rest.first_chunk().map_or_else(|| last_word(rest), |w| u64::from_le_bytes(*w));
-        self.window = word >> (position % 8);
-        self.ready = 64 - (position % 8) as u32;
-        self.filled = position + self.ready as usize;
+        (self.bytes.len() * 8).saturating_sub(self.position) as u64
     }
 
     /// Up to 32 bits.
     #[inline(always)]
     fn fixed(&mut self, width: u32) -> u64 {
-        if self.ready < width {
-            self.refill();
-        }
-        let value = self.window & ((1 << width) - 1);
-        self.window >>= width;
-        self.ready -= width;
+        let at = self.position / 8;
+        let word = match self.bytes.get(at..at + 8).and_then(|bytes| bytes.first_chunk()) {
+            Some(&bytes) => u64::from_le_bytes(bytes),
+            None => last_word(self.bytes, at),
+        };
+        let value = word >> (self.position % 8) & ((1 << width) - 1);
+        self.position += width as usize;
         value
     }
 
@@ -71,6 +55,14 @@ impl<'a> Bits<'a> {
             shift += width - 1;
         }
         value
+    }
+
+    /// Appends `length` items. `Vec::extend` is not inlined, and would keep the position in memory.
+    #[inline(always)]
+    fn list(&mut self, length: usize, items: &mut Vec<u64>, item: impl Fn(&mut Self) -> u64) {
+        let first = items.len();
+        items.resize(first + length, 0);
+        items[first..].iter_mut().for_each(|place| *place = item(self));
     }
 
     #[inline(always)]
@@ -93,13 +85,18 @@ impl<'a> Bits<'a> {
     }
 
     fn align(&mut self) {
-        *self = Self::at(self.bytes, self.position().next_multiple_of(32));
+        *self = Self::at(self.bytes, self.position.next_multiple_of(32));
     }
 }
 
 #[cold]
-fn last_word(bytes: &[u8]) -> u64 {
-    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+fn last_word(bytes: &[u8], at: usize) -> u64 {
+    bytes
+        .get(at..)
+        .unwrap_or_default()
+        .iter()
+        .rev()
+        .fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,28 +135,31 @@ impl Abbreviations {
         let Some(index) = usize::from(abbreviation).checked_sub(1) else {
             let code = bits.vbr(6);
             let length = bits.length()?;
-            operands.extend((0..length).map(|_| bits.vbr(6)));
+            bits.list(length, operands, |bits| bits.vbr(6));
             return Ok(code as u32);
         };
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         let mut fields = self.fields[start as usize..self.ends[index] as usize].iter();
-        let code = fields.next().map_or(0, |&field| bits.field(field));
+        let code = bits.field(*fields.next().unwrap_or(&Field::Literal(0)));
         while let Some(&field) = fields.next() {
             match (field, fields.as_slice()) {
                 (Field::Array, &[item]) => {
                     let length = bits.length()?;
                     match item {
                         Field::Fixed(width) => {
-                            operands.extend((0..length).map(|_| bits.fixed(width)))
+                            bits.list(length, operands, |bits| bits.fixed(width))
                         }
-                        _ => operands.extend((0..length).map(|_| bits.field(item))),
+                        Field::Char6 => {
+                            bits.list(length, operands, |bits| bits.field(Field::Char6))
+                        }
+                        _ => bits.list(length, operands, |bits| bits.field(item)),
                     }
                     break;
                 }
                 (Field::Blob, _) => {
                     let length = bits.length()?;
                     bits.align();
-                    operands.extend((0..length).map(|_| bits.fixed(8)));
+                    bits.list(length, operands, |bits| bits.fixed(8));
                     bits.align();
                 }
                 _ => operands.push(bits.field(field)),
@@ -208,7 +208,7 @@ impl Abbreviations {
         let mut bits = Bits::at(bytes, span.start as usize + usize::from(span.id_width));
         let mut operands = Vec::new();
         let code = self.read(&mut bits, span.abbreviation, &mut operands).ok()?;
-        Some((code, operands, bits.position()))
+        Some((code, operands, bits.position))
     }
 }
 
@@ -276,7 +276,7 @@ impl<'a> Stream<'a> {
         // A local copy stays in registers.
         let mut bits = self.bits;
         let entry = loop {
-            let (start, id_width) = (bits.position(), self.scope.id_width);
+            let (start, id_width) = (bits.position, self.scope.id_width);
             self.span = Span { start: start as u32, abbreviation: 0, id_width: id_width as u8 };
             self.ensure_within(start + id_width as usize)?;
             match bits.fixed(id_width) {
@@ -298,7 +298,7 @@ impl<'a> Stream<'a> {
             }
             break self.abbreviations.read(&mut bits, self.span.abbreviation, operands)?;
         };
-        self.ensure_within(bits.position())?;
+        self.ensure_within(bits.position)?;
         self.bits = bits;
         Ok(Entry::Record(entry))
     }
@@ -326,10 +326,10 @@ impl<'a> Stream<'a> {
         let (id, id_width) = (self.bits.vbr(8), self.bits.vbr(4));
         self.bits.align();
         let words = self.bits.fixed(32);
-        self.ensure_within(self.bits.position())?;
+        self.ensure_within(self.bits.position)?;
         ensure!((2..=16).contains(&id_width), "a block has ids of {id_width} bits");
         // A block that is cut short is still read as far as it goes.
-        let end = self.bits.position() + (words * 32).min(self.bits.left() + 1) as usize;
+        let end = self.bits.position + (words * 32).min(self.bits.left() + 1) as usize;
         let id = u32::try_from(id).unwrap_or(u32::MAX);
         self.next = Scope { id, id_width: id_width as u32, first: self.visible.len(), end };
         Ok(Entry::Block(id))
