@@ -8,10 +8,9 @@ use super::batch::{self, Tally, shown};
 use super::{InFile, Input, Outcome, Status, TranslationArgs, files, message};
 use crate::error::error;
 use crate::folder::{self, File};
-use crate::front::Format;
 use crate::ir::Module;
-use crate::pipeline::{self, Options};
-use crate::triage::diff::{Diff, Item, Row, Side};
+use crate::pipeline::Options;
+use crate::triage::diff::{self, Diff, Item, Row, Side};
 
 /// Show how two shaders, or two steps of one, differ, whatever their ids and declaration order
 #[derive(clap::Args)]
@@ -27,6 +26,9 @@ pub struct Args {
     /// The unchanged lines to show around each difference
     #[arg(short = 'U', long, default_value_t = 3, value_name = "LINES")]
     context: usize,
+    /// Show two shaders side by side in the inspector
+    #[arg(short = 'y', long, requires = "right", conflicts_with_all = ["step", "context"])]
+    side_by_side: bool,
     #[command(flatten)]
     translation: TranslationArgs,
 }
@@ -46,6 +48,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
     }
     if files::is_standard(&args.left) && right.is_some_and(files::is_standard) {
         return Err(error!("only one side can be standard input").into());
+    }
+    if let Some(right) = right.filter(|_| args.side_by_side) {
+        return super::inspect::side_by_side([&args.left, right], &options);
     }
     match (args.left.is_dir(), right) {
         (true, Some(right)) if right.is_dir() => return diff_folders(args, right, &options, out),
@@ -74,17 +79,15 @@ fn versions<'a>(
     inputs: [&'a Input; 2],
     options: &Options,
 ) -> Outcome<[Version<'a>; 2]> {
-    let as_they_are = inputs.iter().all(|input| input.shader.format() == Format::Spirv);
-    let version = |input: &'a Input, asked: Option<&'a String>| -> Outcome<Version<'a>> {
-        let steps = pipeline::steps(input.shader.format(), options.target).map(|step| step.name);
-        let last = steps.take_while(|&name| name != "emit").last().filter(|_| !as_they_are);
-        let step = asked.map(String::as_str).or(last).unwrap_or("lift");
+    let usual = diff::usual_steps(inputs.map(|input| input.shader.format()), options.target);
+    let version = |side: usize, asked: Option<&'a String>| -> Outcome<Version<'a>> {
+        let (input, step) = (inputs[side], asked.map_or(usual[side], String::as_str));
         if step == "decode" {
             return Err(error!("there is no IR to compare before the step \"lift\"").into());
         }
         Ok(Version { input, step, module: input.snapshot(options, Some(step))?.module })
     };
-    Ok([version(inputs[0], args.step.first())?, version(inputs[1], args.step.last())?])
+    Ok([version(0, args.step.first())?, version(1, args.step.last())?])
 }
 
 fn print(
@@ -113,7 +116,7 @@ fn print(
             }
         }
     }
-    writeln!(out, "{}", counts(diff))
+    writeln!(out, "{}", diff.summary())
 }
 
 /// The rows that differ with those around them.
@@ -139,13 +142,6 @@ fn place(version: &Version, mut items: impl Iterator<Item = Item>) -> String {
         Some(row) => format!("{:#x}", shader.offset(row)),
         None => "0".into(),
     }
-}
-
-fn counts(diff: &Diff) -> String {
-    let count = |kind: fn(&&Row) -> bool| diff.rows.iter().filter(kind).count();
-    let changed = count(|row| matches!(row, Row::Changed(..)));
-    let (removed, added) = (count(|row| row.right().is_none()), count(|row| row.left().is_none()));
-    format!("{changed} changed, {removed} removed, {added} added")
 }
 
 /// Pairs files by their path within the folders, and lists those that differ.
@@ -175,7 +171,7 @@ fn diff_folders(args: &Args, right: &Path, options: &Options, out: &mut dyn Writ
                 let (one, other) = (one?, other?);
                 let [before, after] = versions(args, [&one, &other], options)?;
                 let diff = Diff::new(&before.module, &after.module);
-                if diff.differs() { counts(&diff) } else { String::new() }
+                if diff.differs() { diff.summary() } else { String::new() }
             }
         }))
     };

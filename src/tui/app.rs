@@ -1,6 +1,7 @@
 //! A stack of screens with the parts that all share: keys, the prompt, help and progress. It needs
 //! no terminal: keys or commands go in, and a buffer of cells comes out.
 
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -32,6 +33,16 @@ pub enum Answer<'a> {
     Withdrawn,
 }
 
+impl<'a> Answer<'a> {
+    /// Empty once the question is withdrawn.
+    pub fn text(self) -> &'a str {
+        match self {
+            Self::Typing(text) | Self::Given(text) => text,
+            Self::Withdrawn => "",
+        }
+    }
+}
+
 /// What a screen wants of the application.
 pub enum Effect {
     Open(Box<dyn Screen>),
@@ -41,6 +52,8 @@ pub enum Effect {
     /// Shows a message until the next key.
     Say(String),
     Copy(String),
+    /// Hands a file to the user's editor. Only a command can ask for it.
+    Edit(PathBuf),
 }
 
 /// What the application wants of the terminal.
@@ -49,6 +62,7 @@ pub enum Request {
     Quit,
     Suspend,
     Copy(String),
+    Edit(PathBuf),
 }
 
 pub trait Screen {
@@ -158,8 +172,12 @@ impl App {
             Effect::Close => self.screens.truncate((self.screens.len() - 1).max(1)),
             Effect::Ask(question) => self.prompt = Some((question, String::new())),
             Effect::Say(text) => self.message = Some(text),
+            Effect::Edit(path) => return Some(Request::Edit(path)),
             Effect::Copy(text) => {
-                self.message = Some(format!("copied {} lines", text.lines().count()));
+                self.message = Some(match text.lines().count() {
+                    1 => "copied 1 line".into(),
+                    count => format!("copied {count} lines"),
+                });
                 return Some(Request::Copy(text));
             }
         }

@@ -20,6 +20,15 @@ impl Way {
     pub fn around(self, index: usize, count: usize) -> usize {
         (index as isize + self.sign()).rem_euclid(count.max(1) as isize) as usize
     }
+
+    /// The next of some sorted rows from `cursor` on, around the end if need be.
+    pub fn beyond(self, rows: &[usize], cursor: usize) -> Option<usize> {
+        match self {
+            Self::Forth => rows.get(rows.partition_point(|&row| row <= cursor)).or(rows.first()),
+            Self::Back => rows[..rows.partition_point(|&row| row < cursor)].last().or(rows.last()),
+        }
+        .copied()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,6 +83,12 @@ pub enum Command {
     SwitchTarget,
     Remarks,
     NextRemark(Way),
+    DiffSteps,
+    DiffFiles,
+    TheirGraph,
+    TheirOutput,
+    Edit,
+    WriteOverride,
     Explain,
     Copy,
     Reload,
@@ -135,9 +150,9 @@ pub static KEY_MAP: &[(&str, &[Binding])] = {
         (
             "Find",
             &[
-                bind(&["/"], Search, "search, or filter a table"),
-                bind(&["n"], SearchAgain(Forth), "next match"),
-                bind(&["N"], SearchAgain(Back), "previous match"),
+                bind(&["/"], Search, "search, or filter a list"),
+                bind(&["n"], SearchAgain(Forth), "next match or difference"),
+                bind(&["N"], SearchAgain(Back), "previous one"),
                 bind(&[":"], GoTo, "go to a place or name"),
                 bind(&["Enter"], Follow, "follow, or open"),
                 bind(&["Backspace"], Return, "come back"),
@@ -166,9 +181,20 @@ pub static KEY_MAP: &[(&str, &[Binding])] = {
                 bind(&["s"], Sort, "sort by the next column"),
                 bind(&["S"], Reverse, "reverse the order"),
                 bind(&["!"], Remarks, "list the remarks"),
-                bind(&["e"], NextRemark(Forth), "next remark"),
-                bind(&["E"], NextRemark(Back), "previous remark"),
+                bind(&["e"], NextRemark(Forth), "next suspect or remark"),
+                bind(&["E"], NextRemark(Back), "previous one"),
                 bind(&["v"], Divergence, "shade divergent blocks"),
+            ],
+        ),
+        (
+            "Compare",
+            &[
+                bind(&["D"], DiffSteps, "diff with the step before"),
+                bind(&["O"], DiffFiles, "diff with their module"),
+                bind(&["o"], TheirGraph, "graph: theirs or ours"),
+                bind(&["T"], TheirOutput, "output: theirs or ours"),
+                bind(&["V"], Edit, "edit the output, compare"),
+                bind(&["w"], WriteOverride, "write it as an override"),
             ],
         ),
         (

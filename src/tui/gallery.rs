@@ -60,10 +60,12 @@ impl Screen for Gallery {
             "Choose a sample, or open a shader of your own with: shaderscope FILE",
             theme::QUIET,
         );
-        let [open, back, help, quit] =
-            [Command::Follow, Command::Return, Command::Help, Command::Quit].map(Command::key);
-        let hints = format!("{open} opens · {back} comes back here · {help} keys · {quit} quits");
-        canvas.text(1, canvas.height() - 1, &hints, theme::QUIET);
+        canvas.hints(&[
+            (Command::Follow, "opens"),
+            (Command::Return, "comes back here"),
+            (Command::Help, "keys"),
+            (Command::Quit, "quits"),
+        ]);
         let about = self.menu.current().map_or("", |sample| sample.about());
         let lines = wrap(about, canvas.area().width.saturating_sub(2).into()).take(2);
         for (y, line) in (canvas.height() - 3..).zip(lines) {

@@ -4,7 +4,9 @@
 //! Nothing here knows a source format.
 
 mod app;
+mod browser;
 mod command;
+mod differ;
 mod gallery;
 mod graph;
 mod highlight;
@@ -13,10 +15,13 @@ mod model;
 mod task;
 mod terminal;
 mod theme;
+mod watch;
 mod widgets;
 
 pub use app::{Answer, App, Effect, Question, Request, Screen};
+pub use browser::Browser;
 pub use command::{Binding, Command, KEY_MAP, Motion, Way};
+pub use differ::Differ;
 pub use gallery::Gallery;
 pub use inspector::Inspector;
 pub use model::{Document, Launch, Pane};

@@ -77,6 +77,12 @@ impl Tasks {
         running.first().map(|oldest| (lock(&oldest.status).clone(), oldest.started.elapsed()))
     }
 
+    /// Shows a message about a fault that no screen is waiting to hear of.
+    pub(super) fn fail(&self, text: String) {
+        *lock(&self.failure) = Some(text);
+        self.wake();
+    }
+
     pub(super) fn take_failure(&self) -> Option<String> {
         lock(&self.failure).take()
     }
@@ -120,7 +126,7 @@ impl<T: Send + 'static> Task<T> {
             match guarded(|| Ok(work(&progress))) {
                 Ok(Some(value)) => drop(sender.send(value)),
                 Ok(None) => {}
-                Err(error) => *lock(&tasks.failure) = Some(error.to_string()),
+                Err(error) => tasks.fail(error.to_string()),
             }
             drop(sender);
             tasks.wake();

@@ -1,6 +1,8 @@
 //! Runs an [`App`] on the real terminal, and leaves that as it was found whatever happens.
 
 use std::io::{self, BufWriter, Stdout};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::time::{Duration, Instant};
 use std::{panic, thread};
@@ -16,12 +18,16 @@ use ratatui::layout::{Position, Size};
 use super::app::{App, Request, Screen};
 use super::command::{Command, Way, key_name};
 use super::task::{Tasks, Wake};
+use crate::error::{bail, ensure, error};
 
 /// How long a frame waits for work that has just begun, so that a small shader's appears whole.
 const FIRST_PATIENCE: Duration = Duration::from_millis(8);
 const PATIENCE: Duration = Duration::from_millis(1);
 /// How often progress is drawn while there is any.
 const TICK: Duration = Duration::from_millis(100);
+
+/// While the editor has the terminal, the drawing thread cannot attend to signals.
+static IS_EDITING: AtomicBool = AtomicBool::new(false);
 
 /// The terminal in the inspector's modes, until this is dropped.
 struct Held(Terminal<CrosstermBackend<BufWriter<Stdout>>>);
@@ -99,6 +105,13 @@ pub fn run<S: Screen + 'static>(first: impl FnOnce(&Tasks) -> S) -> io::Result<(
                         }
                         #[cfg(unix)]
                         Some(Request::Suspend) => held = held.lend(signals::suspend)?,
+                        Some(Request::Edit(path)) => {
+                            held = held.lend(|| {
+                                edit(&path)
+                                    .unwrap_or_else(|fault| app.tasks.fail(fault.to_string()));
+                                Ok(())
+                            })?;
+                        }
                         _ => {}
                     }
                 }
@@ -108,6 +121,25 @@ pub fn run<S: Screen + 'static>(first: impl FnOnce(&Tasks) -> S) -> io::Result<(
             }
         }
     }
+}
+
+/// Runs the user's editor on a file, without a shell, and waits for it.
+fn edit(path: &Path) -> crate::Result<()> {
+    let set = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+    let Some(editor) = set("VISUAL").or_else(|| set("EDITOR")) else {
+        bail!("set VISUAL or EDITOR, or open {} yourself", path.display());
+    };
+    let words = match Path::new(&editor).is_file() {
+        true => vec![editor.clone()],
+        false => shlex::split(&editor).unwrap_or_default(),
+    };
+    let Some((program, args)) = words.split_first() else { bail!("{editor:?} is not a command") };
+    IS_EDITING.store(true, Ordering::Relaxed);
+    let status = std::process::Command::new(program).args(args).arg(path).status();
+    IS_EDITING.store(false, Ordering::Relaxed);
+    let status = status.map_err(|fault| error!("cannot run {program}: {fault}"))?;
+    ensure!(status.success(), "{program} ended with {status}");
+    Ok(())
 }
 
 /// A panic in background work becomes a message on the screen instead; see `task::guarded`.
@@ -172,11 +204,17 @@ mod signals {
     /// Does what the signal would have done without a handler.
     pub use signal_hook::low_level::emulate_default_handler as obey;
 
-    use super::{Sender, Wake, io, thread};
+    use super::{IS_EDITING, Ordering, Sender, Wake, io, thread};
 
     pub fn forward(waker: Sender<Wake>) -> io::Result<()> {
         let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
-        thread::spawn(move || signals.forever().try_for_each(|it| waker.send(Wake::Signal(it))));
+        let forward = move |signal| match signal {
+            _ if !IS_EDITING.load(Ordering::Relaxed) => waker.send(Wake::Signal(signal)).ok(),
+            // These keys were meant for the editor.
+            SIGINT | SIGQUIT => Some(()),
+            _ => obey(signal).ok(),
+        };
+        thread::spawn(move || signals.forever().try_for_each(forward));
         Ok(())
     }
 

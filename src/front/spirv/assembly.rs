@@ -1,7 +1,9 @@
 //! Assembly text, which spirv-as turns into a module.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 
+use super::Binary;
 use crate::error::{Error, Place, Result};
 use crate::front::compiled::tool::{OUTPUT, Tool};
 
@@ -9,6 +11,8 @@ const SPIRV_AS: Tool = Tool {
     names: &["spirv-as"],
     source: "SPIRV-Tools (the package spirv-tools, or the Vulkan SDK) to open SPIR-V assembly",
 };
+
+const SPIRV_DIS: Tool = Tool { names: &["spirv-dis"], ..SPIRV_AS };
 
 /// How much of a file is searched for its first instruction.
 const SNIFFED_BYTES: usize = 1 << 12;
@@ -25,8 +29,21 @@ pub fn recognise(bytes: &[u8]) -> bool {
     code.next().is_some_and(|line| line.starts_with("OpCapability "))
 }
 
+/// The module that a file holds, as words or as text.
+pub fn assembled(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+    let is_text = !Binary::has_magic(bytes) && recognise(bytes);
+    Ok(if is_text { assemble(bytes)?.into() } else { bytes.into() })
+}
+
+/// Text that assembles to the same instructions with the same ids.
+pub fn disassemble(module: &[u8]) -> Result<Vec<u8>> {
+    let args = ["--raw-id", "--comment", "-o", OUTPUT].map(OsString::from);
+    let outcome = SPIRV_DIS.run(&args, "input.spv", module)?;
+    outcome.output.ok_or_else(|| SPIRV_DIS.failure(&outcome.log))
+}
+
 /// Ids that are numbers stay as they are. The version is the one in spirv-dis's header comment.
-pub fn assemble(bytes: &[u8]) -> Result<Vec<u8>> {
+fn assemble(bytes: &[u8]) -> Result<Vec<u8>> {
     let text: String =
         lines(&String::from_utf8_lossy(bytes)).flat_map(|line| [line, "\n"]).collect();
     let minor =

@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 
 use rspirv::spirv::{ExecutionModel, Op};
 
+pub use assembly::{assembled, disassemble};
 pub use binary::{Binary, Instruction, Parts};
 
 use crate::error::{Error, Result};
@@ -31,10 +32,7 @@ pub fn recognise(bytes: &[u8], _path: Option<&Path>) -> bool {
 }
 
 pub fn decode(bytes: &[u8], _path: Option<&Path>, _profile: &Profile) -> Result<Box<dyn Shader>> {
-    if !Binary::has_magic(bytes) && assembly::recognise(bytes) {
-        return Ok(Box::new(Spirv::new(&assembly::assemble(bytes)?)?));
-    }
-    Ok(Box::new(Spirv::new(bytes)?))
+    Ok(Box::new(Spirv::new(&assembled(bytes)?)?))
 }
 
 /// A module, with one row for each instruction. The header is no row.

@@ -16,7 +16,9 @@ pub use text::Side;
 use rspirv::spirv::Capability;
 use rustc_hash::FxHashMap;
 
+use crate::front::Format;
 use crate::ir::{Block, DescriptorId, Function, Module, Operand, Origin, Type, Value};
+use crate::pipeline::{self, Target};
 use lines::Lines;
 
 /// What a line stands for in its module.
@@ -92,6 +94,16 @@ impl Row {
     }
 }
 
+/// The steps that shaders of these formats are compared at: two modules of SPIR-V as they are, and
+/// others as they are emitted.
+pub fn usual_steps(formats: [Format; 2], target: Target) -> [&'static str; 2] {
+    formats.map(|format| {
+        let steps = pipeline::steps(format, target).map(|step| step.name);
+        let last = steps.take_while(|&name| name != "emit").last();
+        last.filter(|_| formats != [Format::Spirv; 2]).unwrap_or("lift")
+    })
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Diff {
     /// The declarations, and then the code.
@@ -118,6 +130,14 @@ impl Diff {
 
     pub fn differs(&self) -> bool {
         self.rows.iter().any(|row| row.differs())
+    }
+
+    pub fn summary(&self) -> String {
+        let count = |kind: fn(&&Row) -> bool| self.rows.iter().filter(kind).count();
+        let changed = count(|row| matches!(row, Row::Changed(..)));
+        let (removed, added) =
+            (count(|row| row.right().is_none()), count(|row| row.left().is_none()));
+        format!("{changed} changed, {removed} removed, {added} added")
     }
 
     /// For each id on the right that has a counterpart, the id on the left.

@@ -1,5 +1,6 @@
 //! The lines of a diff as text.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
@@ -11,12 +12,17 @@ use crate::text::plain;
 /// One of the two modules of a diff.
 pub struct Side<'m> {
     module: &'m Module,
-    lookup: Lookup,
+    lookup: Cow<'m, Lookup>,
 }
 
 impl<'m> Side<'m> {
     pub fn new(module: &'m Module) -> Self {
-        Self { module, lookup: Lookup::new(module) }
+        Self { module, lookup: Cow::Owned(Lookup::new(module)) }
+    }
+
+    /// For whoever keeps the module's index.
+    pub fn with(module: &'m Module, lookup: &'m Lookup) -> Self {
+        Self { module, lookup: Cow::Borrowed(lookup) }
     }
 
     /// A line with the module's own ids, indented.

@@ -45,6 +45,7 @@ impl Inspector {
             }
             Command::GoTo => return Some(Effect::Ask(Question::GoTo)),
             Command::Functions => return self.offer_functions(),
+            Command::Step(_) if self.rivalry.shows_graph => return self.toggle_their_graph(),
             Command::Step(way) => self.go_to_step(self.step.checked_add_signed(way.sign())?),
             Command::Replay(way) => self.replay(way),
             Command::ShowRemoved => self.show_removed ^= true,
@@ -69,7 +70,22 @@ impl Inspector {
             Command::NextRemark(way) => return self.next_remark(way),
             Command::Explain => self.offer_explanation(),
             Command::Copy => return Some(Effect::Copy(self.model.excerpt(&self.related))),
-            Command::Reload => self.reload(),
+            Command::Reload => {
+                self.reload();
+                self.reload_rival();
+            }
+            Command::DiffSteps => return self.diff_steps(),
+            Command::DiffFiles => return self.diff_files(),
+            Command::TheirGraph => return self.toggle_their_graph(),
+            Command::TheirOutput => return self.toggle_their_output(),
+            Command::Edit => {
+                return Some(
+                    self.edit().map_or_else(|it| Effect::Say(it.to_string()), Effect::Edit),
+                );
+            }
+            Command::WriteOverride => {
+                return self.write_override().err().and_then(|it| say(it.to_string()));
+            }
             Command::Cancel => return self.cancel(),
             Command::Click(at) => self.click_anywhere(at),
             Command::Wheel(at, way) => self.wheel(self.areas.pane_at(at)?, way),
@@ -80,10 +96,7 @@ impl Inspector {
     }
 
     pub(super) fn take_answer(&mut self, question: Question, answer: Answer) {
-        let text = match answer {
-            Answer::Typing(text) | Answer::Given(text) => text,
-            Answer::Withdrawn => "",
-        };
+        let text = answer.text();
         match (question, answer) {
             (Question::GoTo, Answer::Given(_)) => self.go_to(text.into(), usize::MAX),
             (Question::GoTo, _) => {}
@@ -144,6 +157,7 @@ impl Inspector {
         let count = self.model.translated.as_ref().map_or(count, |it| it.last_step() + 1);
         if step < count {
             self.step = step;
+            self.show_their_graph(false);
         }
     }
 
@@ -203,6 +217,9 @@ impl Inspector {
     }
 
     fn next_remark(&mut self, way: Way) -> Option<Effect> {
+        if self.next_suspect(way).is_some() {
+            return None;
+        }
         let mut rows = self.model.remarks().iter().filter_map(|remark| remark.row);
         let row = match way {
             Way::Forth => rows.clone().find(|&row| Some(row) > self.anchor).or(rows.next()),
@@ -223,10 +240,15 @@ impl Inspector {
         }
         if self.laying_out.cancel() {
             if let (Some(graph), Some((step, shape))) = (&self.model.graph, &mut self.requested) {
-                (self.step, self.zoom) = (graph.view.step, Some(graph.zoom));
+                self.rivalry.shows_graph = graph.view.is_theirs;
+                self.step = if graph.view.is_theirs { self.step } else { graph.view.step };
+                self.zoom = Some(graph.zoom);
                 (*step, shape.zoom) = (self.step, self.zoom);
             }
             return say("cancelled");
+        }
+        if self.rivalry.cancel() {
+            return say("cancelled the comparison");
         }
         if std::mem::take(&mut self.checking).iter().any(Task::is_running) {
             return say("cancelled the check");

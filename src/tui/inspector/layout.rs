@@ -16,6 +16,7 @@ const TWO_PANES: u16 = 18;
 pub struct Areas {
     pub title: Rect,
     pub steps: Rect,
+    pub verdict: Rect,
     /// With their borders. A pane that is hidden has an empty one.
     pub panes: [Rect; 4],
     pub lanes: Rect,
@@ -52,9 +53,11 @@ impl Inspector {
             40.. => (1, 3),
         };
         let lanes = super::panes::lanes::height(self, area);
-        let rows = [Length(1), Length(steps), Fill(1), Length(lanes), Length(detail)];
-        let [title, steps, body, lanes, detail] = Layout::vertical(rows).areas(area);
-        let mut areas = Areas { title, steps, lanes, detail, ..Areas::default() };
+        let verdict = super::panes::verdict::height(self, area);
+        let rows =
+            [Length(1), Length(steps), Length(verdict), Fill(1), Length(lanes), Length(detail)];
+        let [title, steps, verdict, body, lanes, detail] = Layout::vertical(rows).areas(area);
+        let mut areas = Areas { title, steps, verdict, lanes, detail, ..Areas::default() };
         let table_rows = self.table.most_rows.clamp(1, usize::from(body.height / 4).max(1)) as u16;
         let over_table = Layout::vertical([Fill(1), Length(table_rows + 3)]);
         let mut graph = body;

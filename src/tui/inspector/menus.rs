@@ -9,7 +9,7 @@ use crate::profile::{Api, Buffers, FormatlessReads};
 use crate::tui::app::Effect;
 use crate::tui::command::Command;
 use crate::tui::model::{Pane, Place, Subject};
-use crate::tui::widgets::{Choice, Menu, wrap};
+use crate::tui::widgets::{Choice, Mark, Menu, wrap};
 
 #[derive(Clone)]
 pub enum Action {
@@ -105,22 +105,38 @@ impl Inspector {
     }
 
     pub(super) fn offer_remarks(&mut self) -> Option<Effect> {
-        if self.model.remarks().is_empty() {
-            return say("there are no errors, warnings, findings or assumptions");
-        }
         let mut choices = Vec::new();
+        let columns = self.text_columns().saturating_sub(28);
+        let mut add = |mark: Option<Mark>, label: String, text: &str, value: Action| {
+            let mut first = Some((mark, label));
+            for line in wrap(text, columns) {
+                let (mark, label) = first.take().unwrap_or_default();
+                choices.push(Choice { mark, ..Choice::new(label, line, value.clone()) });
+            }
+        };
+        if let Some(rival) = self.model.their_output() {
+            for (rank, suspect) in (1..).zip(&rival.suspects) {
+                let (row, label) = (suspect.row, self.model.label(Pane::Output, suspect.row));
+                let text = format!("{} · {}", self.model.text(Pane::Output, row), suspect.why);
+                add(
+                    Some(Mark::Error),
+                    format!("suspect {rank} {label}"),
+                    &text,
+                    Action::Jump(Subject::Output(row)),
+                );
+            }
+            for (name, text) in &rival.notes {
+                add(None, name.to_string(), text, Action::Nothing);
+            }
+        }
         for remark in self.model.remarks() {
             let place = remark.row.map_or(String::new(), |row| self.model.label(Pane::Source, row));
             let value =
                 remark.row.map_or(Action::Nothing, |row| Action::Jump(Subject::Source(row)));
-            let mut first = Some((remark.mark, format!("{} {place}", remark.name)));
-            for line in wrap(&remark.text, self.text_columns().saturating_sub(28)) {
-                let (mark, label) = first.take().unzip();
-                choices.push(Choice {
-                    mark,
-                    ..Choice::new(label.unwrap_or_default(), line, value.clone())
-                });
-            }
+            add(Some(remark.mark), format!("{} {place}", remark.name), &remark.text, value);
+        }
+        if choices.is_empty() {
+            return say("there are no errors, warnings, findings or assumptions");
         }
         self.menu = Some(Menu::new("Remarks", choices));
         None

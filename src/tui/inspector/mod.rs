@@ -2,12 +2,15 @@
 
 mod commands;
 mod debugger;
+mod export;
 mod layout;
 mod menus;
 mod panes;
+mod rivalry;
 mod selection;
 mod table_view;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use ratatui::layout::Rect;
@@ -15,6 +18,7 @@ use ratatui::layout::Rect;
 use self::debugger::Debugger;
 use self::layout::Areas;
 use self::menus::Action;
+use self::rivalry::Rivalry;
 use self::table_view::TableView;
 use super::app::{Answer, Effect, Question, Screen};
 use super::command::{Command, Way};
@@ -23,6 +27,7 @@ use super::model::{
     Document, Launch, Model, Pane, Place, Related, Remark, StepView, Subject, Translated,
 };
 use super::task::{Task, Tasks, discard};
+use super::watch::Watch;
 use super::widgets::{Canvas, Mark, Menu, Scroll};
 use crate::error::Result;
 
@@ -78,6 +83,11 @@ pub struct Inspector {
     menu: Option<Menu<Action>>,
     debugger: Option<Debugger>,
     launch: Arc<Launch>,
+    rivalry: Rivalry,
+    watch: Option<Watch>,
+    writing: Task<Result<PathBuf>>,
+    /// The override that was last written.
+    written: Option<PathBuf>,
 
     translating: Task<Result<(Model, Option<StepView>)>>,
     /// The view that came with the translation, until a graph is made of it.
@@ -93,7 +103,10 @@ pub struct Inspector {
 impl Inspector {
     /// Shows the listing at once, and the last step that works when it has been reached.
     pub fn new(document: Document, tasks: &Tasks) -> Self {
-        let document = Arc::new(document);
+        Self::shared(Arc::new(document), tasks)
+    }
+
+    pub(super) fn shared(document: Arc<Document>, tasks: &Tasks) -> Self {
         let mut inspector = Self {
             tasks: tasks.clone(),
             step: document.steps().count() - 1,
@@ -122,6 +135,10 @@ impl Inspector {
             menu: None,
             debugger: None,
             launch: Arc::default(),
+            rivalry: Rivalry::default(),
+            watch: None,
+            writing: Task::default(),
+            written: None,
             translating: Task::default(),
             last_view: None,
             laying_out: Task::default(),
@@ -138,6 +155,26 @@ impl Inspector {
     #[must_use]
     pub fn at(mut self, place: Option<String>) -> Self {
         self.destination = place;
+        self
+    }
+
+    /// Opens at a step, and at a row of the source.
+    #[must_use]
+    pub(super) fn showing(mut self, step: &str, row: Option<usize>) -> Self {
+        self.step = self.model.document.step_index(step).unwrap_or(self.step);
+        if let Some(row) = row {
+            self.untouched = false;
+            self.select(Subject::Source(row));
+        }
+        self
+    }
+
+    /// Reads the files again when they change.
+    #[must_use]
+    pub fn watching(mut self) -> Self {
+        self.watch =
+            Some(Watch::new(Vec::from_iter(self.model.document.path.clone()), &self.tasks));
+        self.rivalry.watch(&self.tasks);
         self
     }
 
@@ -167,16 +204,12 @@ impl Inspector {
     /// Reads the file again, and keeps the step and the selection.
     pub fn reload(&mut self) {
         let document = self.model.document.clone();
-        self.translate(move || {
-            let options = document.options.clone();
-            match &document.path {
-                Some(path) => Document::open(path, options).map(Arc::new),
-                None => Ok(document),
-            }
-        });
+        self.translate(move || document.reopen());
     }
 
-    fn show_translation(&mut self, model: Model) -> Option<Effect> {
+    fn show_translation(&mut self, mut model: Model) -> Option<Effect> {
+        (model.rival, model.shows_ours) = (self.model.rival.clone(), self.model.shows_ours);
+        let kept = self.kept_in(&model);
         let (document, translated) = (&model.document, model.translated.as_ref()?);
         let name = self.model.document.steps().nth(self.step).map(|step| step.name);
         let step = name.and_then(|name| document.step_index(name)).unwrap_or(usize::MAX);
@@ -192,12 +225,6 @@ impl Inspector {
         self.checking = Default::default();
         self.finding.cancel();
         self.table.refresh(self.model.table());
-        let kept = match self.selected {
-            Subject::Table(_) if self.model.row(self.selected).is_some() => self.selected,
-            _ => Subject::Source(
-                self.anchor.unwrap_or(0).min(self.model.source().rows().saturating_sub(1)),
-            ),
-        };
         self.untouched &= fault.is_none();
         self.select(fault.map_or(kept, Subject::Source));
         self.record();
@@ -206,7 +233,7 @@ impl Inspector {
 
     /// Says how much differs from the translation before.
     fn differences(&self) -> String {
-        let Some(output) = self.model.output() else {
+        let Some(output) = self.model.our_output() else {
             return "translated again, without output".into();
         };
         let count = |mark| output.marked().filter(|&it| it == mark).count();
@@ -242,6 +269,12 @@ impl Inspector {
         if self.requested.replace((step, shape)) == Some((step, shape)) {
             return;
         }
+        let theirs = self.model.rival.as_ref().and_then(|rival| rival.view.clone());
+        if let Some(view) = theirs.filter(|_| self.rivalry.shows_graph) {
+            let lay_out = move |progress: &_| Graph::new(view, shape, progress);
+            return self.laying_out.start(&self.tasks, "laying out the graph", lay_out);
+        }
+        let shown = shown.filter(|graph| !graph.view.is_theirs);
         let view = self.last_view.take().map(Arc::new).or(shown.map(|graph| graph.view.clone()));
         self.laying_out.start(&self.tasks, "waiting to translate", move |progress| {
             let made = || StepView::new(&document, &translated, step, progress).map(Arc::new);
@@ -260,6 +293,11 @@ impl Inspector {
         // The selection stays on its line of the screen, so that the graph seems to change
         // around it.
         let scroll = self.scrolls[Pane::Cfg as usize];
+        if self.model.graph.as_ref().is_some_and(|shown| {
+            (shown.view.is_theirs || graph.view.is_theirs) && !Arc::ptr_eq(&shown.view, &graph.view)
+        }) {
+            self.forget_ids();
+        }
         let earlier = self.model.graph.replace(Arc::new(graph));
         let offset = earlier.as_ref().filter(|it| scroll.cursor < it.lines.len());
         let offset = offset.and_then(|graph| graph.y_of(scroll.cursor).checked_sub(scroll.top));
@@ -311,6 +349,9 @@ impl Inspector {
 
 impl Screen for Inspector {
     fn update(&mut self, area: Rect) -> Option<Effect> {
+        if self.watch.as_ref().is_some_and(Watch::take) {
+            self.reload();
+        }
         let mut effect = match self.translating.take() {
             Some(Ok((model, view))) => {
                 self.last_view = view;
@@ -329,6 +370,8 @@ impl Screen for Inspector {
             self.model.add_remarks(findings);
         }
         effect = self.update_debugger().or(effect);
+        effect = self.update_rivalry().or(effect);
+        effect = self.update_writing().or(effect);
         if !self.translating.is_running() && self.options != self.model.document.options {
             self.options = self.model.document.options.clone();
         }
@@ -341,7 +384,7 @@ impl Screen for Inspector {
     }
 
     fn command(&mut self, command: Command) -> Option<Effect> {
-        self.untouched = false;
+        (self.untouched, self.rivalry.leads) = (false, false);
         match self.menu.take() {
             Some(menu) => self.menu_command(menu, command),
             None => self.perform(command),

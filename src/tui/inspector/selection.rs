@@ -5,11 +5,13 @@ use ratatui::layout::Position;
 use super::Inspector;
 use crate::tui::command::{Motion, Way};
 use crate::tui::graph::Point;
-use crate::tui::model::{Pane, Subject};
+use crate::tui::model::{Model, Pane, Subject};
 use crate::tui::widgets::Light;
 
 /// How many relatives are weighed when a pane chooses one to go to.
 const CANDIDATES: usize = 64;
+/// How far the selected row is looked for in a file that has changed.
+const MOVED_ROWS: usize = 200;
 const WHEEL_ROWS: isize = 3;
 const SIDEWAYS_COLUMNS: isize = 12;
 
@@ -35,6 +37,33 @@ impl Inspector {
         self.selected = subject;
         self.anchor = self.model.sources(subject).first().copied();
         self.relink(false);
+    }
+
+    /// The selection in terms of a model that is about to replace this one. A row of a listing is
+    /// followed if it has moved.
+    pub(super) fn kept_in(&self, model: &Model) -> Subject {
+        let follow = |pane, row: usize| {
+            let (old, new) = (self.model.listing(pane)?, model.listing(pane)?);
+            let (text, last) =
+                ((row < old.rows()).then(|| old.text(row))?, new.rows().checked_sub(1)?);
+            let near = (0..MOVED_ROWS).flat_map(|by| [row.checked_sub(by), Some(row + by)]);
+            let mut near = near.flatten().filter(|&it| it <= last);
+            let id = old.result_id(row).filter(|_| pane == Pane::Output);
+            let same_id = near.clone().find(|&it| id.is_some() && new.result_id(it) == id);
+            same_id.or_else(|| near.find(|&it| new.text(it) == text)).or(Some(row.min(last)))
+        };
+        match self.selected {
+            Subject::Table(_) if model.row(self.selected).is_some() => self.selected,
+            Subject::Output(row)
+                if self.model.their_output().and(model.their_output()).is_some()
+                    && let Some(row) = follow(Pane::Output, row) =>
+            {
+                Subject::Output(row)
+            }
+            _ => {
+                Subject::Source(self.anchor.and_then(|row| follow(Pane::Source, row)).unwrap_or(0))
+            }
+        }
     }
 
     pub(super) fn select_row(&mut self, pane: Pane, row: usize) {
@@ -166,14 +195,9 @@ impl Inspector {
         let pane = self.focus;
         let rows = self.slice.as_ref().map_or(&self.related, |slice| &slice.1).rows(pane);
         let cursor = self.cursor(pane).unwrap_or(0);
-        let row = match way {
-            Way::Forth => rows.get(rows.partition_point(|&row| row <= cursor)).or(rows.first()),
-            Way::Back => rows[..rows.partition_point(|&row| row < cursor)].last().or(rows.last()),
-        };
-        let place =
-            row.and_then(
-                |&row| if pane == Pane::Table { self.table.position(row) } else { Some(row) },
-            );
+        let row = way.beyond(rows, cursor);
+        let place = row
+            .and_then(|row| if pane == Pane::Table { self.table.position(row) } else { Some(row) });
         if let Some(place) = place {
             self.scrolls[pane as usize].cursor = place;
             self.revealing[pane as usize] = true;

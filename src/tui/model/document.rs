@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::error::{Error, Place, Result};
+use crate::error::{Error, Place, Result, error};
 use crate::front::{self, Format, Listing, Shader};
 use crate::pipeline::{self, Options, Step, Target};
 
@@ -15,7 +15,7 @@ pub struct Document {
     pub path: Option<PathBuf>,
     pub bytes: Arc<[u8]>,
     pub options: Options,
-    pub shader: Box<dyn Shader>,
+    pub shader: Arc<dyn Shader>,
     pub decode_time: Duration,
 }
 
@@ -29,7 +29,7 @@ impl Document {
     ) -> Result<Self> {
         let options = Options { links: true, verify: true, ..options };
         let start = Instant::now();
-        let shader = front::decode(&bytes, path.or(Some(Path::new(name))), &options)?;
+        let shader = front::decode(&bytes, path.or(Some(Path::new(name))), &options)?.into();
         let (name, path) = (name.into(), path.map(Path::to_path_buf));
         Ok(Self { name, path, bytes, options, shader, decode_time: start.elapsed() })
     }
@@ -42,6 +42,14 @@ impl Document {
         }
         let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
         Self::new(&name, Some(path), bytes, options)
+    }
+
+    /// The file as it is now, if there is one to read again.
+    pub fn reopen(self: &Arc<Self>) -> Result<Arc<Self>> {
+        let Some(path) = &self.path else { return Ok(self.clone()) };
+        let document = Self::open(path, self.options.clone());
+        let document = document.map_err(|fault| error!("{}: {fault}", self.name))?;
+        Ok(Arc::new(Self { name: self.name.clone(), ..document }))
     }
 
     /// The same bytes under other options, which a decoder may depend on.

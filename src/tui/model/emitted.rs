@@ -1,6 +1,7 @@
 //! What the output pane shows: a listing, and what each of its rows is linked to.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxBuildHasher;
@@ -16,7 +17,9 @@ use crate::pipeline::Options;
 use crate::tui::widgets::Mark;
 
 pub struct Emitted {
-    pub listing: Box<dyn Listing>,
+    pub listing: Arc<dyn Listing>,
+    /// The file that it lists.
+    pub bytes: Arc<[u8]>,
     /// What each row defines, performs, names or decorates in the IR.
     subjects: Vec<Option<Operand>>,
     sources: Multimap,
@@ -42,7 +45,8 @@ impl Emitted {
     /// `links` pairs a row of the listing with a row of the source, a row's own source first.
     /// `subjects` has an entry for each row, or none at all.
     pub fn new(
-        listing: Box<dyn Listing>,
+        listing: Arc<dyn Listing>,
+        bytes: Arc<[u8]>,
         links: &[(usize, usize)],
         subjects: Vec<Option<Operand>>,
     ) -> Self {
@@ -52,6 +56,7 @@ impl Emitted {
             by_source: Multimap::new(|| links.iter().map(|&(row, source)| (source, row))),
             by_subject: Multimap::new(keyed),
             listing,
+            bytes,
             subjects,
             marks: Vec::new(),
             lost: 0,
@@ -61,7 +66,8 @@ impl Emitted {
     /// The output of our own translation, whose last state is `module`.
     pub fn of(output: &Output, module: &Module) -> Result<Self> {
         let options = Options { format: Some(output.code.format()), ..Options::default() };
-        let listing: Box<dyn Listing> = front::decode(&output.code.bytes(), None, &options)?;
+        let bytes: Arc<[u8]> = output.code.bytes().into();
+        let listing: Box<dyn Listing> = front::decode(&bytes, None, &options)?;
         let (derived, mut links) = (Links::new(module), Vec::new());
         let (mut subjects, mut row) = (vec![None; listing.rows()], 0);
         for link in output.links.iter().take_while(|_| listing.rows() > 0) {
@@ -71,7 +77,7 @@ impl Emitted {
             subjects[row] = link.subject;
             links.extend(derived.sources(link).map(|source| (row, source)));
         }
-        Ok(Self::new(listing, &links, subjects))
+        Ok(Self::new(listing.into(), bytes, &links, subjects))
     }
 
     pub fn subject(&self, row: usize) -> Option<Operand> {

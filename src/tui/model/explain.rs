@@ -25,7 +25,7 @@ impl Model {
     pub fn explain(&self, subject: Subject) -> Vec<Fact> {
         let source = self.sources(subject).first().copied();
         let remarks = source.map_or(&[][..], |row| Remark::at(self.remarks(), row));
-        let mut facts = Vec::new();
+        let mut facts = self.explain_theirs(subject);
         for remark in remarks.iter().take(REMARKS) {
             facts.push((format!("{}: {}", remark.name, remark.text), remark.mark.sign().1));
             facts.extend(remark.more.iter().map(fact));
@@ -52,12 +52,28 @@ impl Model {
         facts
     }
 
+    /// Why a row of the other translator's module is suspected, and how it is linked.
+    fn explain_theirs(&self, subject: Subject) -> Vec<Fact> {
+        let Some(rival) = &self.rival else { return Vec::new() };
+        let is_theirs = self.view().is_some_and(|view| view.is_theirs);
+        let row = match subject {
+            Subject::Output(row) if !self.shows_ours => Some(row),
+            Subject::Ir(operand) if is_theirs => rival.output.of_subject(operand).next(),
+            Subject::Source(row) => {
+                rival.output.of_source(row).find(|&it| rival.rank(it).is_some())
+            }
+            _ => None,
+        };
+        row.map(|row| rival.explain(row)).unwrap_or_default()
+    }
+
     /// What became of a source row, if it is not in the output.
     fn outcome(&self, row: usize) -> Option<Fact> {
         let fate = self.translated.as_ref()?.fate(row)?;
         let text =
             format!("no output: removed by {}, as {}", fate.reason.step(), fate.reason.text());
-        (self.output()?.of_source(row).len() == 0).then_some((text, theme::REMOVED))
+        (self.our_output()?.of_source(row).len() == 0 && self.their_output().is_none())
+            .then_some((text, theme::REMOVED))
     }
 
     fn explain_ir(&self, view: &StepView, subject: Operand, facts: &mut Vec<Fact>) {

@@ -10,6 +10,7 @@ mod places;
 mod recording;
 mod related;
 mod remark;
+mod rival;
 mod slice;
 mod step;
 mod table;
@@ -17,18 +18,19 @@ mod translated;
 
 use std::sync::Arc;
 
-pub use document::Document;
+pub use document::{Document, label};
 pub use emitted::Emitted;
 pub use places::Place;
 pub use recording::{Launch, Moment, Recording};
 pub use related::Related;
 pub use remark::Remark;
+pub use rival::Rival;
 pub use step::StepView;
 pub use table::{Column, Tab, Table};
-pub use translated::Translated;
+pub use translated::{Translated, turn};
 
 use super::graph::Graph;
-use crate::front::Listing;
+use crate::front::{Format, Listing};
 use crate::ir::Operand;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,13 +72,23 @@ pub struct Model {
     pub document: Arc<Document>,
     pub translated: Option<Arc<Translated>>,
     pub graph: Option<Arc<Graph>>,
+    pub rival: Option<Arc<Rival>>,
+    /// Whether the output pane has our own output although there is a rival.
+    pub shows_ours: bool,
     /// Sorted by row.
     remarks: Arc<[Remark]>,
 }
 
 impl Model {
     pub fn new(document: Arc<Document>, translated: Option<Translated>) -> Self {
-        let mut model = Self { document, translated: None, graph: None, remarks: Arc::default() };
+        let mut model = Self {
+            document,
+            translated: None,
+            graph: None,
+            rival: None,
+            shows_ours: false,
+            remarks: Arc::default(),
+        };
         if let Some(mut translated) = translated {
             model.add_remarks(std::mem::take(&mut translated.remarks));
             model.translated = Some(Arc::new(translated));
@@ -98,8 +110,35 @@ impl Model {
         self.graph.as_ref().map(|graph| &*graph.view)
     }
 
-    pub fn output(&self) -> Option<&Emitted> {
+    /// The rival, while it has the output pane.
+    pub fn their_output(&self) -> Option<&Rival> {
+        self.rival.as_deref().filter(|_| !self.shows_ours)
+    }
+
+    pub fn our_output(&self) -> Option<&Emitted> {
         self.translated.as_ref()?.output.as_deref()
+    }
+
+    pub fn output(&self) -> Option<&Emitted> {
+        self.their_output().map(|rival| &rival.output).or(self.our_output())
+    }
+
+    /// The output, if its subjects are those of the graph.
+    fn output_of_graph(&self) -> Option<&Emitted> {
+        match (self.their_output(), self.view()) {
+            (Some(rival), Some(view)) => {
+                let is_shown = rival.view.as_deref().is_some_and(|it| std::ptr::eq(it, view));
+                is_shown.then_some(&rival.output)
+            }
+            (None, Some(view)) if view.is_theirs => None,
+            (Some(_), None) => None,
+            (None, _) => self.our_output(),
+        }
+    }
+
+    /// The table, if its variables are those of the graph.
+    fn table_of_graph(&self) -> Option<&Table> {
+        self.table().filter(|_| !self.view().is_some_and(|view| view.is_theirs))
     }
 
     pub fn table(&self) -> Option<&Table> {
@@ -176,6 +215,7 @@ impl Model {
         match pane {
             Pane::Source => "Source".into(),
             Pane::Cfg => "CFG".into(),
+            Pane::Output if self.their_output().is_some() => Format::Spirv.to_string(),
             Pane::Output => self.document.output_format().to_string(),
             Pane::Table => "Descriptors".into(),
         }

@@ -146,7 +146,7 @@ impl Model {
             Subject::Source(row) => view.of_row(row).collect(),
             Subject::Ir(operand) => vec![operand],
             Subject::Output(row)
-                if let Some(operand) = self.output().and_then(|it| it.subject(row)) =>
+                if let Some(operand) = self.output_of_graph().and_then(|it| it.subject(row)) =>
             {
                 vec![operand]
             }
@@ -176,7 +176,10 @@ impl Model {
             Pane::Output => {
                 let output = self.output()?;
                 let by_source = || output.of_source(view.sources(operand).next()?).last();
-                output.of_subject(operand).last().or_else(by_source).map(Subject::Output)
+                self.output_of_graph()
+                    .and_then(|it| it.of_subject(operand).last())
+                    .or_else(by_source)
+                    .map(Subject::Output)
             }
             _ => Some(Subject::Ir(operand)),
         };

@@ -24,6 +24,8 @@ pub struct Launch {
     pub aliases: Aliases,
     pub wave_size: Option<u32>,
     pub max_steps: Option<u64>,
+    /// Where a module is written for a game to run; the current folder if it is empty.
+    pub override_folder: std::path::PathBuf,
 }
 
 /// Traces a wave, and ends the run when the rest of it can show nothing more.
@@ -150,7 +152,9 @@ impl Moment<'_> {
             (Pane::Cfg, Some(graph)) if let Line::Inst(it) | Line::Phi(it) = graph.lines[row] => {
                 Some(it)
             }
-            (Pane::Output, _) => model.output().and_then(|output| output.subject(row)?.value()),
+            (Pane::Output, _) => {
+                model.output_of_graph().and_then(|output| output.subject(row)?.value())
+            }
             _ => None,
         };
         Vec::from_iter(subject)

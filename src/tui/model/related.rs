@@ -53,7 +53,9 @@ impl Model {
         let exact = match subject {
             Subject::Source(_) => Vec::new(),
             Subject::Ir(operand) => vec![operand],
-            Subject::Output(row) => Vec::from_iter(self.output().and_then(|it| it.subject(row))),
+            Subject::Output(row) => {
+                Vec::from_iter(self.output_of_graph().and_then(|it| it.subject(row)))
+            }
             Subject::Table(row) => self.table_subjects(row),
         };
         if let Some(graph) = &self.graph {
@@ -64,14 +66,16 @@ impl Model {
             }
         }
         if let Some(output) = self.output().filter(|_| subject.pane() != Pane::Output) {
-            related.add(Pane::Output, exact.iter().flat_map(|&it| output.of_subject(it)));
+            let exact = exact.iter().filter(|_| self.output_of_graph().is_some());
+            related.add(Pane::Output, exact.flat_map(|&it| output.of_subject(it)));
             if related.rows(Pane::Output).is_empty() {
                 related.add(Pane::Output, sources.iter().flat_map(|&row| output.of_source(row)));
             }
         }
         if let Some(table) = self.table().filter(|_| subject.pane() != Pane::Table) {
             related.add(Pane::Table, sources.iter().flat_map(|&row| table.of_source(row)));
-            related.add(Pane::Table, exact.iter().flat_map(|it| table.of_variable(it.value())));
+            let exact = exact.iter().filter(|_| self.table_of_graph().is_some());
+            related.add(Pane::Table, exact.flat_map(|it| table.of_variable(it.value())));
         }
         related.add(Pane::Source, sources);
         related.sorted()
@@ -79,7 +83,7 @@ impl Model {
 
     /// The variables of a row of the table, and the instructions that use it.
     fn table_subjects(&self, row: usize) -> Vec<Operand> {
-        let Some(row) = self.table().and_then(|table| table.rows.get(row)) else {
+        let Some(row) = self.table_of_graph().and_then(|table| table.rows.get(row)) else {
             return Vec::new();
         };
         row.variables.iter().chain(&row.uses).map(|&value| value.into()).collect()

@@ -19,6 +19,8 @@ const KEPT_BEFORE: usize = 250_000;
 
 pub struct StepView {
     pub step: usize,
+    /// Whether it is the other translator's module, with the origins that it was linked to.
+    pub is_theirs: bool,
     pub module: Module,
     pub lookup: Lookup,
     pub changes: Changes,
@@ -78,6 +80,7 @@ impl StepView {
         };
         Self {
             step,
+            is_theirs: false,
             changes: Changes::new(
                 digest.unwrap_or(&after),
                 &after,

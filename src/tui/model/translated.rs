@@ -13,7 +13,7 @@ use crate::tui::task::{Progress, guarded, lock};
 use crate::tui::widgets::Mark;
 
 /// Held while translating, so that cancelled work does not pile up in memory beside the next.
-pub(super) fn turn() -> MutexGuard<'static, ()> {
+pub fn turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     lock(&TURN)
 }

@@ -10,6 +10,7 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_width::UnicodeWidthChar;
 
 use crate::text::plain;
+use crate::tui::command::Command;
 use crate::tui::highlight::Highlighter;
 use crate::tui::theme;
 
@@ -71,6 +72,24 @@ impl<'a> Canvas<'a> {
         let block = Block::bordered().border_type(BorderType::Rounded).border_style(style);
         block.render(self.area, self.buffer);
         self.area.inner(Margin::new(1, 1))
+    }
+
+    /// Draws a border with a name and a state at its top and a place at its bottom right, and
+    /// returns what it encloses.
+    pub fn pane(&mut self, name: &str, state: &str, place: &str, focused: bool) -> Rect {
+        let inside = self.border(if focused { theme::ACCENT } else { theme::QUIET });
+        let canvas = &mut self.within(self.area.inner(Margin::new(1, 0)));
+        let spaced = |text: &str| if text.is_empty() { String::new() } else { format!(" {text} ") };
+        let style = if focused { theme::CURSOR.patch(theme::STRONG) } else { theme::STRONG };
+        canvas.spans(0, 0, [(spaced(name), style), (spaced(state), theme::QUIET)]);
+        canvas.right(canvas.height() - 1, &spaced(place), theme::QUIET);
+        inside
+    }
+
+    /// Says on the last line what some keys do.
+    pub fn hints(&mut self, hints: &[(Command, &str)]) {
+        let hints: Vec<_> = hints.iter().map(|(it, text)| format!("{} {text}", it.key())).collect();
+        self.text(1, self.height() - 1, &hints.join(" · "), theme::QUIET);
     }
 
     /// Clears a box of about this size in the middle, and returns its inside.

@@ -5,8 +5,12 @@ use std::ops::Range;
 use ratatui::style::Style;
 
 use super::{Canvas, width};
+use crate::front::Listing;
 use crate::text::plain;
 use crate::tui::theme;
+
+/// Deeper nesting is not indented further, so that its text stays in view.
+const DEEPEST: usize = 8;
 
 /// How a row stands to the selection.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +41,8 @@ impl Light {
 /// A sign in the gutter. Of two, the later one here is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
+    /// Its link to the source was found by matching values.
+    Inferred,
     Assumed,
     Removed,
     Changed,
@@ -50,6 +56,7 @@ pub enum Mark {
 impl Mark {
     pub fn sign(self) -> (&'static str, Style) {
         match self {
+            Self::Inferred => ("≈", theme::QUIET),
             Self::Assumed => ("?", theme::CHANGED),
             Self::Removed => ("-", theme::REMOVED),
             Self::Changed => ("~", theme::CHANGED),
@@ -86,11 +93,22 @@ pub struct Row<'a> {
     /// Stands at the right end, over the text if need be.
     pub aside: Option<(String, Style)>,
     pub search: &'a str,
+    /// Bytes of the text that stand out as changed.
+    pub stressed: Option<Range<usize>>,
 }
 
 impl Row<'_> {
     /// The columns before the label.
     pub const GUTTER: i64 = 2;
+
+    pub fn of(listing: &dyn Listing, row: usize) -> Self {
+        Self {
+            text: listing.text(row),
+            language: Some(listing.format().name()),
+            indent: 2 * listing.depth(row).min(DEEPEST) as i64,
+            ..Self::default()
+        }
+    }
 
     pub fn draw(&self, canvas: &mut Canvas, columns: Range<i64>, y: i64) {
         let lit = matches!(self.light, Light::Linked | Light::Selected);
@@ -127,6 +145,9 @@ impl Row<'_> {
         canvas.clipped(start..end, start + self.indent, y, &text, |at| {
             if found.iter().any(|range| range.contains(&at)) {
                 return theme::MATCH;
+            }
+            if self.stressed.as_ref().is_some_and(|range| range.contains(&at)) {
+                return whole.unwrap_or(theme::CHANGED).patch(theme::UNDERLINED);
             }
             let span = spans[..spans.partition_point(|span| span.0 <= at)].last();
             let own = span.map_or(self.style, |span| span.1);

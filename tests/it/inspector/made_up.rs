@@ -25,7 +25,7 @@ pub struct MadeUp {
 impl MadeUp {
     pub fn document(self) -> Document {
         let (name, options) = (self.text.clone(), Options { links: true, ..Options::default() });
-        let (shader, decode_time) = (Box::new(self), Duration::ZERO);
+        let (shader, decode_time) = (std::sync::Arc::new(self), Duration::ZERO);
         Document { name, path: None, bytes: [].into(), options, shader, decode_time }
     }
 }

@@ -1,10 +1,13 @@
 //! The inspector, driven as a user would: keys in, a screen out.
 
+mod browser;
 mod debugger;
+mod differ;
 mod graph;
 mod linking;
 mod made_up;
 mod random;
+mod reloading;
 mod screens;
 mod steps;
 mod terminal;
@@ -83,6 +86,19 @@ impl Session {
     fn step(&mut self, name: &str) -> &mut Self {
         let x = self.lines()[1].split(name).next().unwrap().chars().count();
         self.command(Command::Click(Position::new(x as u16, 1)))
+    }
+
+    /// For what follows a change on disk. Only a test that is failing waits to the end.
+    #[track_caller]
+    fn comes_to_show(&mut self, text: &str) -> &mut Self {
+        for _ in 0..3000 {
+            self.screen = self.app.settle();
+            if self.text().contains(text) {
+                break;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        self.shows(text)
     }
 
     fn lines(&self) -> Vec<String> {

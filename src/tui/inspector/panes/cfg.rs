@@ -134,6 +134,11 @@ impl CfgPane<'_> {
 
     fn remark(&self, line: Line, source: Option<usize>) -> Option<Mark> {
         match line {
+            Line::Inst(value) | Line::Phi(value) if self.graph.view.is_theirs => {
+                let rival = self.inspector.model.rival.as_ref()?;
+                rival.output.of_subject(value.into()).filter_map(|row| rival.mark(row)).max()
+            }
+            _ if self.graph.view.is_theirs => None,
             Line::Inst(_) | Line::Phi(_) | Line::Variable(_) => self.inspector.remark_mark(source),
             Line::Header(block) => {
                 let remarks = self.inspector.model.remarks().iter();

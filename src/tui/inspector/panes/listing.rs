@@ -8,9 +8,6 @@ use crate::tui::model::Pane;
 use crate::tui::theme;
 use crate::tui::widgets::{Canvas, Light, Mark, Row};
 
-/// Deeper nesting is not indented further, so that its text stays in view.
-const DEEPEST: usize = 8;
-
 pub fn draw(inspector: &Inspector, pane: Pane, canvas: &mut Canvas) {
     let model = &inspector.model;
     let Some(listing) = model.listing(pane) else { return };
@@ -28,13 +25,11 @@ pub fn draw(inspector: &Inspector, pane: Pane, canvas: &mut Canvas) {
             } else {
                 String::new()
             },
-            text: listing.text(index),
-            language: Some(listing.format().name()),
-            indent: 2 * listing.depth(index).min(DEEPEST) as i64 - scroll.left as i64,
             aside: line_number(listing, index, chosen),
             search: inspector.pattern(pane),
-            ..Row::default()
+            ..Row::of(listing, index)
         };
+        row.indent -= scroll.left as i64;
         match pane {
             Pane::Source => dress_source(inspector, index, &mut row),
             _ => dress_output(inspector, index, &mut row),
@@ -58,6 +53,11 @@ fn dress_output(inspector: &Inspector, index: usize, row: &mut Row) {
     let source = output.sources(index).next();
     let remark = inspector.remark_mark(source).filter(|&mark| mark > Mark::Added);
     row.mark = output.mark(index).or(remark);
+    if let Some(rival) = inspector.model.their_output() {
+        row.mark = rival.mark(index).max(output.mark(index));
+        let suspect = rival.rank(index).map(|rank| (format!("suspect {}", rank + 1), theme::ERROR));
+        row.aside = suspect.or(row.aside.take());
+    }
     if inspector.is_ahead(source) {
         *row = Row { light: row.light, ..Row::default() };
     }

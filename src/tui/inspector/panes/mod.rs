@@ -7,6 +7,7 @@ pub mod header;
 pub mod lanes;
 mod listing;
 mod table;
+pub mod verdict;
 
 use super::Inspector;
 use crate::tui::command::{Command, Way};
@@ -19,6 +20,7 @@ pub fn draw(inspector: &Inspector, canvas: &mut Canvas) {
     let areas = &inspector.areas;
     header::draw_title(inspector, &mut canvas.within(areas.title));
     header::draw_steps(inspector, &mut canvas.within(areas.steps));
+    verdict::draw(inspector, &mut canvas.within(areas.verdict));
     for pane in Pane::ALL.into_iter().filter(|&pane| !areas.panes[pane as usize].is_empty()) {
         let framed = &mut canvas.within(areas.panes[pane as usize]);
         draw_border(inspector, pane, framed);
@@ -64,27 +66,18 @@ fn why_empty(inspector: &Inspector, pane: Pane) -> Option<String> {
 }
 
 fn draw_border(inspector: &Inspector, pane: Pane, canvas: &mut Canvas) {
-    let focused = pane == inspector.focus;
-    canvas.border(if focused { theme::ACCENT } else { theme::QUIET });
-    let corners = canvas.area();
-    let canvas = &mut canvas.within(corners.inner(ratatui::layout::Margin::new(1, 0)));
-    let name = format!(" {} {} ", pane as usize + 1, inspector.model.name(pane));
-    let style = if focused { theme::CURSOR.patch(theme::STRONG) } else { theme::STRONG };
-    let x = canvas.text(0, 0, &name, style);
-    if let Some(state) = state(inspector, pane) {
-        canvas.text(x, 0, &format!(" {state} "), theme::QUIET);
-    }
-    let bottom = canvas.height() - 1;
-    if let Some(line) = listing::source_line(inspector, pane) {
-        canvas.text(0, bottom, &line, theme::ACCENT);
-    } else if let count @ 1.. = inspector.count(pane) {
-        let linked = match inspector.related.rows(pane).len() {
-            linked @ 2.. => format!(" {linked} linked ·"),
-            _ => String::new(),
-        };
-        let cursor = inspector.scrolls[pane as usize].cursor + 1;
-        canvas.right(bottom, &format!("{linked} {cursor}/{count} "), theme::QUIET);
-    }
+    let name = format!("{} {}", pane as usize + 1, inspector.model.name(pane));
+    let line = listing::source_line(inspector, pane);
+    let (cursor, count) = (inspector.scrolls[pane as usize].cursor + 1, inspector.count(pane));
+    let place = match inspector.related.rows(pane).len() {
+        _ if count == 0 || line.is_some() => String::new(),
+        linked @ 2.. => format!("{linked} linked · {cursor}/{count}"),
+        _ => format!("{cursor}/{count}"),
+    };
+    let state = state(inspector, pane).unwrap_or_default();
+    canvas.pane(&name, &state, &place, pane == inspector.focus);
+    let canvas = &mut canvas.within(canvas.area().inner(ratatui::layout::Margin::new(1, 0)));
+    canvas.text(0, canvas.height() - 1, &line.unwrap_or_default(), theme::ACCENT);
 }
 
 /// What a pane's title says after its name.
@@ -98,8 +91,24 @@ fn state(inspector: &Inspector, pane: Pane) -> Option<String> {
                 Zoom::Blocks => "blocks",
                 Zoom::Listing => "listing",
             };
-            Some(format!("after {} · {zoom}", model.document.steps().nth(graph.view.step)?.name))
+            let step = model.document.steps().nth(graph.view.step)?.name;
+            Some(match model.rival {
+                _ if graph.view.is_theirs => {
+                    format!("theirs · {zoom} · {}: ours", Command::TheirGraph.key())
+                }
+                Some(_) => {
+                    format!("ours after {step} · {zoom} · {}: theirs", Command::TheirGraph.key())
+                }
+                None => format!("after {step} · {zoom}"),
+            })
         }),
+        Pane::Output if let Some(rival) = model.their_output() => {
+            let (name, sign) = (&rival.document.name, Mark::Inferred.sign().0);
+            Some(format!("{name} · {sign} link inferred"))
+        }
+        Pane::Output if model.rival.is_some() => {
+            Some(format!("ours · {}: theirs", Command::TheirOutput.key()))
+        }
         Pane::Output => inspector.is_before("emit").then(|| "as it will be after emit".into()),
         Pane::Table => Some(table::state(inspector)),
     };
