@@ -16,7 +16,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     if let Ok(text) = str::from_utf8(bytes) {
         drop(Profile::from_toml(text));
-        drop(shaderscope::exec::file::InputsFile::parse(text, &|_| Err(std::io::ErrorKind::NotFound.into())));
+        drop(shaderscope::exec::file::InputsFile::parse(text, &|_| {
+            Err(std::io::ErrorKind::NotFound.into())
+        }));
     }
     let mut options = Options { links: true, ..Options::default() };
     match Format::detect(bytes, None) {
@@ -25,7 +27,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         Ok(Format::Spirv) if str::from_utf8(bytes).is_ok() => return,
         Err(_) if !front::is_shader(bytes, None) => {
             options.format = Some(Format::Maxwell);
-            options.profile.stage = Some([Stage::Compute, Stage::Pixel, Stage::Vertex][bytes.len() / 8 % 3]);
+            options.profile.stage =
+                Some([Stage::Compute, Stage::Pixel, Stage::Vertex][bytes.len() / 8 % 3]);
         }
         _ => {}
     }

@@ -41,7 +41,12 @@ impl Code {
     /// As written to a file.
     pub fn bytes(&self) -> Cow<'_, [u8]> {
         match self {
-            Self::Spirv(words) => words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+            Self::Spirv(words) => words
+                .iter()
+                .map(|word| word.to_le_bytes())
+                .collect::<Vec<_>>()
+                .into_flattened()
+                .into(),
             Self::Tgsi(text) => text.as_bytes().into(),
         }
     }

@@ -1,6 +1,7 @@
 //! `translate`: a shader to SPIR-V or TGSI, with the map between them.
 
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
@@ -77,9 +78,9 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
         return translate_folder(args, &options, out);
     }
     let input = Input::open(&args.file, &options)?;
-    let mut translation = Translation::new(&*input.shader, &options);
-    let output = translation.finish().in_file(&args.file)?.clone();
-    let module = &translation.state.module;
+    // The process is about to end, and freeing a large module block by block takes a while.
+    let state = ManuallyDrop::new(input.snapshot(&options, None)?);
+    let (module, output) = (&state.module, state.output.as_ref().expect("the last step emits"));
     for assumption in &module.assumptions {
         let row = assumption.origin.row().filter(|_| !input.shader.format().is_text());
         let place = row.map(|row| format!("offset {:#x}: ", input.shader.offset(row)));
@@ -90,7 +91,7 @@ pub fn run(args: &Args, out: &mut dyn Write) -> Outcome {
         false => files::write(path, bytes, &[&args.file]).in_file(path),
     };
     if let Some(path) = &args.map {
-        let map = serde_json::to_vec(&Map::new(&*input.shader, module, &output));
+        let map = serde_json::to_vec(&Map::new(&*input.shader, module, output));
         save(path, &map.map_err(std::io::Error::from)?)?;
     }
     save(&args.output, &output.code.bytes())?;

@@ -85,7 +85,10 @@ impl Emitter<'_> {
 
     fn write_entry_point(&self, entry: &EntryPoint, version: u32, out: &mut Section) {
         let function = self.functions[entry.function.index()].0;
-        out.begin(spirv::Op::EntryPoint).words(&[entry.model as u32, function]).string(&entry.name);
+        // A pipeline needs the name, and should not have to look it up where there is no choice.
+        let lone = self.module.header.is_none() && self.module.entry_points.len() == 1;
+        let name = if lone { "main" } else { &entry.name };
+        out.begin(spirv::Op::EntryPoint).words(&[entry.model as u32, function]).string(name);
         let listed = |&variable: &Value| {
             let class = self.module.pointer_type(variable).map(|(class, _)| class);
             version >= VERSION_1_4

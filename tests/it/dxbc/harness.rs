@@ -47,6 +47,8 @@ pub fn refusal(bytes: &[u8], profile: &str) -> shaderscope::Error {
     snapshot(bytes, &options(profile), "emit").map(drop).expect_err("the shader is refused")
 }
 
+type Outputs = Vec<(Port, Vec<u32>)>;
+
 pub struct Outcome {
     inputs: Inputs,
     pub run: Run,
@@ -80,7 +82,7 @@ impl Outcome {
         self.output(varying, component).into_iter().map(f32::from_bits).collect()
     }
 
-    fn values(&self) -> (Vec<&[u8]>, Vec<(Port, Vec<u32>)>) {
+    fn values(&self) -> (Vec<&[u8]>, Outputs) {
         let resources = self.inputs.resources.ids().map(|id| self.run.bytes(&self.inputs, id));
         let outputs = self.run.outputs.iter().map(|(&port, rows)| {
             (

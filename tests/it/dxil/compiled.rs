@@ -289,7 +289,14 @@ fn a_library_offers_each_entry_point() {
     for (name, _) in wanted {
         let options = Options { entry: Some(name.into()), ..Options::default() };
         let words = support::valid_spirv(&bytes, &options);
-        assert_eq!(rspirv::dr::load_words(words).unwrap().entry_points.len(), 1);
+        let entries = rspirv::dr::load_words(words).unwrap().entry_points;
+        assert_eq!(
+            entries
+                .iter()
+                .map(|entry| entry.operands[2].unwrap_literal_string())
+                .collect::<Vec<_>>(),
+            ["main"]
+        );
     }
 }
 

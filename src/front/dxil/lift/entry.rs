@@ -177,6 +177,8 @@ impl Lifter<'_, '_> {
         if let Some((least, most)) =
             sizes.iter().find_map(|it| Some((it.at(0).word()?, it.at(1).word())))
         {
+            // The interpreter runs at this width; the emitter leaves the mode out.
+            self.io.interface.mode(&self.b, ExecutionMode::SubgroupSize, &[least]);
             let range = most.filter(|&most| most > least).map(|most| format!(" to {most}"));
             let range = range.unwrap_or_default();
             self.b.assume(format!(
