@@ -219,6 +219,9 @@ pub struct Site {
 }
 
 impl Site {
+    /// The length of an unbounded array: a little more than the million of a Direct3D heap.
+    pub const MAX_ELEMENTS: u32 = 1 << 20;
+
     /// `t3.space1`, `t3[5]`, `u0.counter`, `heap[7]` and so on. The elements of an OpenGL array
     /// take bindings in a row, so the second of `tex4` is `tex5`.
     pub fn own_name(self, descriptor: &Descriptor) -> Text {
@@ -243,6 +246,16 @@ impl Site {
 pub trait Binder {
     /// `None` binds a null descriptor.
     fn resource(&self, site: Site, descriptor: &Descriptor, resources: &Resources) -> Option<Text>;
+
+    /// The sampler of a combined image sampler, if it is not that of the image's resource.
+    fn sampler(&self, _site: Site, _resources: &Resources) -> Option<Sampler> {
+        None
+    }
+
+    /// Whether an access past the end of a buffer is defined. Through a root descriptor it is not.
+    fn is_robust(&self, _site: Site) -> bool {
+        true
+    }
 
     /// The name of the buffer that holds the push constants.
     fn push_constants(&self) -> Text {

@@ -89,7 +89,8 @@ impl Machine<'_, '_> {
                     self.store.inputs.resources.locate(advance(pointer, offset.into(), physical));
                 let address = found
                     .map_or(Address::Nowhere, |(id, offset)| Address::Resource(id, offset as u32));
-                Place { address, scalar, robust: !physical }
+                let unchecked = found.is_some_and(|(id, _)| self.store.is_unchecked(id));
+                Place { address, scalar, robust: !physical && !unchecked }
             }
         }
     }

@@ -43,12 +43,14 @@ pub struct Store<'a> {
     /// Lanes mostly share a handle, so the last answer usually serves.
     last: Option<(Site, Bound)>,
     generated_bytes: usize,
+    /// The buffers whose bounds nothing checks.
+    unchecked: Vec<ResourceId>,
 }
 
 impl<'a> Store<'a> {
     pub fn new(program: &'a Program, inputs: &'a mut Inputs, binder: &'a dyn Binder) -> Self {
-        let (written, sites, bound) = Default::default();
-        Self { program, binder, inputs, written, sites, bound, last: None, generated_bytes: 0 }
+        let (written, sites, bound, last, generated_bytes, unchecked) = Default::default();
+        Self { program, binder, inputs, written, sites, bound, last, generated_bytes, unchecked }
     }
 
     /// Binds each single descriptor that the code mentions, and fills in what a driver would.
@@ -129,6 +131,12 @@ impl<'a> Store<'a> {
             Some(Root::Descriptor { sampler: Some(descriptor), .. }) => {
                 self.site(Site { descriptor, element: self.elements(handle)[1], counter: false })?
             }
+            Some(Root::Descriptor { id, .. })
+                if let site = (Site { descriptor: id, element: handle as u32, counter: false })
+                    && let Some(sampler) = self.binder.sampler(site, &self.inputs.resources) =>
+            {
+                return Ok(Some(sampler));
+            }
             _ => self.resolve(handle, false)?,
         };
         Ok(match bound {
@@ -164,7 +172,7 @@ impl<'a> Store<'a> {
 
     fn bind(&mut self, site: Site) -> Ran<Bound> {
         let descriptor = &self.program.descriptors[site.descriptor.index()];
-        if site.element >= descriptor.count.unwrap_or(u32::MAX) {
+        if site.element >= descriptor.count.unwrap_or(Site::MAX_ELEMENTS) {
             return Ok(Bound::Invalid);
         }
         let mut bound = Bound::Null;
@@ -174,6 +182,7 @@ impl<'a> Store<'a> {
                 None => self.generate(self.with_image(site), &name)?,
             };
             self.bound.push((site, id));
+            self.unchecked.extend((!self.binder.is_robust(site)).then_some(id));
             if self.inputs.resources[id].kind != Kind::Null {
                 bound = Bound::Resource(id);
             }
@@ -233,6 +242,11 @@ impl<'a> Store<'a> {
         };
         self.generated_bytes += self.inputs.resources[id].bytes.len();
         Ok(id)
+    }
+
+    #[inline]
+    pub fn is_unchecked(&self, id: ResourceId) -> bool {
+        self.unchecked.contains(&id)
     }
 
     #[inline]
