@@ -56,7 +56,7 @@ impl Tally {
         *match status {
             Status::Fine => &mut self.fine,
             Status::Finding => &mut self.findings,
-            Status::Inconclusive => &mut self.inconclusive,
+            Status::Inconclusive | Status::Skip => &mut self.inconclusive,
             Status::BadInput => &mut self.errors,
         } += 1;
     }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::batch::{self, Tally, shown};
 use super::run::ExecutionArgs;
+use super::site::Site;
 use super::{InFile, Input, Outcome, Status, TranslationArgs, files, message, print_json};
 use crate::exec::Inputs;
 use crate::folder::{self, File};
@@ -73,42 +74,15 @@ struct Related {
     site: Site,
 }
 
-/// A row of the listing.
-#[derive(Default, Serialize)]
-struct Site {
-    offset: Option<usize>,
-    /// Where the source is text, or has debug information.
-    line: Option<u32>,
-    text: Option<String>,
-    #[serde(skip)]
-    label: String,
-}
-
-impl Site {
-    fn new(listing: &dyn Listing, origin: Origin) -> Self {
-        let Some(row) = origin.row().filter(|&row| row < listing.rows()) else {
-            return Self::default();
-        };
-        let (offset, source) = (listing.offset(row), listing.source_line(row));
-        let is_text = listing.format().is_text();
-        let line = source.map(|source| source.line).or(is_text.then_some(row as u32 + 1));
-        let label = match (line, source) {
-            (Some(line), _) if is_text => format!("line {line}"),
-            (_, Some(source)) => {
-                format!("offset {offset:#x} ({}:{})", plain(source.file), source.line)
-            }
-            _ => format!("offset {offset:#x}"),
-        };
-        Self { offset: Some(offset), line, text: Some(listing.text(row).trim().into()), label }
-    }
-}
-
 impl Entry {
     fn new(listing: &dyn Listing, finding: Finding) -> Self {
-        let related = |&(origin, role)| Related { role, site: Site::new(listing, origin) };
+        let related = |&(origin, role): &(Origin, _)| Related {
+            role,
+            site: Site::of_row(listing, origin.row()),
+        };
         Self {
             name: finding.hazard.name(),
-            site: Site::new(listing, finding.origin),
+            site: Site::of_row(listing, finding.origin.row()),
             why: finding.hazard.why(),
             related: finding.related.iter().map(related).collect(),
             values: finding.values.iter().map(ToString::to_string).collect(),

@@ -2,6 +2,7 @@
 
 mod batch;
 mod check;
+mod compare;
 mod descriptors;
 mod diff;
 mod dump;
@@ -12,6 +13,7 @@ mod manual;
 mod maxwell;
 mod run;
 mod scan;
+mod site;
 mod table;
 mod translate;
 
@@ -42,6 +44,7 @@ enum Command {
     Dump(dump::Args),
     Descriptors(descriptors::Args),
     Run(run::Args),
+    Compare(compare::Args),
     Check(check::Args),
     Diff(diff::Args),
     Scan(scan::Args),
@@ -60,6 +63,8 @@ pub enum Status {
     Finding = 1,
     BadInput = 2,
     Inconclusive = 3,
+    /// What `git bisect run` takes to mean that a commit cannot be tested.
+    Skip = 125,
 }
 
 /// Why a command could not do its work.
@@ -120,6 +125,7 @@ pub fn main() -> ExitCode {
         Some(Command::Dump(args)) => dump::run(&args, out),
         Some(Command::Descriptors(args)) => descriptors::run(&args, out),
         Some(Command::Run(args)) => run::run(&args, out),
+        Some(Command::Compare(args)) => compare::run(&args, out),
         Some(Command::Check(args)) => check::run(&args, out),
         Some(Command::Diff(args)) => diff::run(&args, out),
         Some(Command::Scan(args)) => scan::run(&args, out),

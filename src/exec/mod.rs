@@ -13,6 +13,7 @@ mod machine;
 mod observer;
 mod port;
 mod program;
+mod record;
 mod run;
 mod trace;
 
@@ -24,5 +25,6 @@ pub use inputs::{
 pub use observer::{Access, AccessKind, Address, Coverage, Observer, Results, WaveState};
 pub use port::{Port, Varying};
 pub use program::{Lead, Program, Setup};
+pub use record::{Node, Record, Role, Use};
 pub use run::{Contraction, Emitted, Run, Settings, Stop, StopKind, VaryingRows, Word};
 pub use trace::{Event, Trace};

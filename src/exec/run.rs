@@ -27,7 +27,8 @@ pub struct Settings<'a> {
     /// The most operations that one wave may run, or the waves of a workgroup that has barriers.
     pub max_steps: u64,
     /// Moves each inexact result to one end of its allowed error. The end depends on this seed,
-    /// the operation and its operands.
+    /// the operation and its operands. A sum or product that is rounded and not precise moves by
+    /// one unit in the last place.
     pub nudge: Option<u64>,
     pub contraction: Contraction,
     /// Whether 32-bit float arithmetic takes denormals as zero.
@@ -204,10 +205,16 @@ impl Run {
         inputs: &'a Inputs,
         id: ResourceId,
     ) -> impl ExactSizeIterator<Item = Word> + Clone {
-        let notes = self.copy(id).map_or(&[][..], |copy| &copy.words);
-        self.bytes(inputs, id).chunks(4).enumerate().map(|(index, word)| {
-            let (mark, writer) = notes.get(index).copied().unwrap_or_default();
-            Word { bits: little_endian(word) as u32, mark, writer: writer.value() }
-        })
+        let count = self.bytes(inputs, id).len().div_ceil(4);
+        (0..count).map(move |index| self.word(inputs, id, index).unwrap_or_default())
+    }
+
+    /// One of [`words`](Self::words).
+    #[inline]
+    pub fn word(&self, inputs: &Inputs, id: ResourceId, index: usize) -> Option<Word> {
+        let bits = little_endian(self.bytes(inputs, id).chunks(4).nth(index)?) as u32;
+        let note = self.copy(id).and_then(|copy| copy.words.get(index));
+        let (mark, writer) = note.copied().unwrap_or_default();
+        Some(Word { bits, mark, writer: writer.value() })
     }
 }

@@ -85,16 +85,36 @@ fn varied(arithmetic: &Arithmetic, args: [u64; 4], settings: &Settings) -> Outco
         _ => (op, args),
     };
     let mut outcome = evaluate(actual, result, ty, actual_args);
-    // The error that `Fma` may have is that of not being fused.
-    if let Some(seed) = settings.nudge.filter(|_| !eval::is_exact(op) && op != Op::Fma) {
+    if let Some(seed) = settings.nudge {
         let upward =
             [op as u64, a, b, c].into_iter().fold(seed, |key, part| mix(key ^ part)) & 1 == 0;
-        outcome.bits = nudged(op, ty, [a, b, c], outcome.bits, upward);
+        outcome.bits = match op {
+            Op::FAdd | Op::FSub | Op::FMul | Op::Fma if precise => outcome.bits,
+            Op::FAdd | Op::FSub | Op::FMul | Op::Fma => {
+                reordered(actual, ty, actual_args, outcome.bits, upward)
+            }
+            _ if eval::is_exact(op) => outcome.bits,
+            _ => nudged(op, ty, [a, b, c], outcome.bits, upward),
+        };
     }
     if op.info().typing == Typing::Float || op == Op::FConvert {
         outcome.bits = flush(result, outcome.bits);
     }
     outcome
+}
+
+/// Sums and products that are not precise may be done in another order, which rounds elsewhere.
+/// One that needed no rounding stays, so that whole numbers remain whole.
+fn reordered(op: Op, ty: Scalar, args: [u64; 4], bits: u64, upward: bool) -> u64 {
+    let ([a, b, c, _], rounded) = (args.map(|arg| eval::to_f64(ty, arg)), eval::to_f64(ty, bits));
+    let is_exact = match op {
+        Op::FAdd => rounded - a == b && rounded - b == a,
+        Op::FSub => a - rounded == b && rounded + b == a,
+        Op::FMul => a.mul_add(b, -rounded) == 0.0,
+        _ => a.mul_add(b, c - rounded) == 0.0,
+    };
+    let moved = rounded + eval::ulp(ty, rounded) * if upward { 1.0 } else { -1.0 };
+    if is_exact || rounded == 0.0 || !moved.is_finite() { bits } else { eval::from_f64(ty, moved) }
 }
 
 fn nudged(op: Op, ty: Scalar, args: [u64; 3], bits: u64, upward: bool) -> u64 {

@@ -160,6 +160,9 @@ impl Machine<'_, '_> {
                     .for_each(|(&(to, _), &cell)| wave.set(to, lane, cell));
             }
         }
+        if let Some(recorder) = &mut self.recorder {
+            recorder.edge(wave, edge, lanes);
+        }
         wave.wait(edge.turn, edge.to, lanes);
         if let Some(observer) = &mut self.observer {
             observer.edge(&wave.state, from, edge.to, lanes);

@@ -143,6 +143,9 @@ impl Machine<'_, '_> {
         if let Some(observer) = &mut self.observer {
             observer.access(&self.wave.state, value, access);
         }
+        if let Some(recorder) = &mut self.recorder {
+            recorder.accesses.push(access);
+        }
     }
 
     pub(super) fn load(&mut self, pointer: Slot, memory: &Memory, step: &Step) {

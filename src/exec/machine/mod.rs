@@ -4,16 +4,18 @@ mod arithmetic;
 mod control;
 mod image;
 mod memory;
+mod recorder;
 mod stage;
 mod store;
 mod subgroup;
 mod wave;
 
+use self::recorder::Recorder;
 use self::stage::Vertex;
 use self::store::Store;
 use self::wave::Wave;
 use super::program::step::{Action, Step};
-use super::{Cell, Inputs, Observer, Program, Run, Settings, Stop, StopKind};
+use super::{Cell, Inputs, Observer, Program, Record, Run, Settings, Stop, StopKind};
 use crate::ir::{Stage, Value};
 
 const DEFAULT_WAVE_SIZE: u32 = 32;
@@ -29,6 +31,7 @@ struct Machine<'a, 'o> {
     program: &'a Program,
     settings: &'a Settings<'a>,
     observer: Option<&'o mut dyn Observer>,
+    recorder: Option<&'a mut Recorder>,
     store: Store<'a>,
     run: Run,
     wave_size: u32,
@@ -46,7 +49,7 @@ struct Machine<'a, 'o> {
 impl Program {
     /// Runs the whole dispatch or draw. Whatever it needs and `inputs` lack is added to them.
     pub fn run(&self, inputs: &mut Inputs, settings: &Settings) -> Run {
-        self.execute(inputs, settings, None)
+        self.execute(inputs, settings, None, None)
     }
 
     /// As [`run`](Self::run), with a report of each thing that happens.
@@ -56,7 +59,19 @@ impl Program {
         settings: &Settings,
         observer: &mut dyn Observer,
     ) -> Run {
-        self.execute(inputs, settings, Some(observer))
+        self.execute(inputs, settings, Some(observer), None)
+    }
+
+    /// As [`observe`](Self::observe), with a record of about `bytes` at most.
+    pub fn record(
+        &self,
+        inputs: &mut Inputs,
+        settings: &Settings,
+        observer: &mut dyn Observer,
+        bytes: usize,
+    ) -> (Run, Record) {
+        let mut recorder = Recorder::new(self, bytes);
+        (self.execute(inputs, settings, Some(observer), Some(&mut recorder)), recorder.record)
     }
 
     /// Whether a run might add to these inputs.
@@ -73,11 +88,13 @@ impl Program {
         inputs: &mut Inputs,
         settings: &Settings,
         observer: Option<&mut dyn Observer>,
+        recorder: Option<&mut Recorder>,
     ) -> Run {
         let mut machine = Machine {
             program: self,
             settings,
             observer,
+            recorder,
             store: Store::new(self, inputs, settings.binder),
             run: Run::default(),
             wave_size: settings.wave_size.or(self.wave_size).unwrap_or(DEFAULT_WAVE_SIZE),
@@ -240,6 +257,9 @@ impl Machine<'_, '_> {
             Action::EndStrip { stream } => self.end_strip(stream)?,
             Action::Counts(counts) => self.set_counts(counts, value),
             Action::Refuse(ref reason) => return Err(Stop::new(StopKind::CannotRun, reason)),
+        }
+        if let Some(recorder) = &mut self.recorder {
+            recorder.step(&self.wave, step);
         }
         Ok(())
     }
