@@ -1,6 +1,6 @@
-//! Draws the README's picture from the real screen: `cargo run --example picture`.
+//! Draws the README's pictures from the real screen: `cargo run --example picture`.
 //!
-//! With arguments it draws another: `picture OUT.svg dark|light COLUMNS ROWS SHADER [KEY]...`.
+//! With arguments it draws another: `picture OUT.svg dark|light COLUMNS ROWS SHADER[,OTHER] [KEY]...`.
 
 use std::error::Error;
 use std::fmt::Write;
@@ -12,8 +12,10 @@ use ratatui::style::{Color, Modifier};
 use shaderscope::Options;
 use shaderscope::tui::{App, Document, Inspector};
 
-const README: &str =
-    "assets/screen.svg dark 184 52 samples/dxbc/collatz.dxbc / i m a d Enter Esc r ) ) c";
+const README: [&str; 2] = [
+    "assets/screen.svg dark 184 52 samples/dxbc/collatz.dxbc / i m a d Enter Esc r ) ) c",
+    "assets/triage.svg dark 184 40 samples/triage/tiles.dxbc,samples/triage/tiles.spv o",
+];
 
 /// A cell's size in pixels.
 const WIDE: usize = 9;
@@ -116,16 +118,22 @@ fn draw(screen: &Buffer, paper: Paper) -> Result<String, std::fmt::Error> {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let mut args: Vec<_> = std::env::args().skip(1).collect();
+    let args: Vec<_> = std::env::args().skip(1).collect();
     if args.is_empty() {
-        args = README.split(' ').map(String::from).collect();
+        return README.iter().try_for_each(|args| picture(&Vec::from_iter(args.split(' '))));
     }
-    let [out, paper, columns, rows, shader, keys @ ..] = &args[..] else {
-        return Err("usage: picture OUT.svg dark|light COLUMNS ROWS SHADER [KEY]...".into());
+    picture(&Vec::from_iter(args.iter().map(String::as_str)))
+}
+
+fn picture(args: &[&str]) -> Result<(), Box<dyn Error>> {
+    let &[out, paper, columns, rows, shaders, ref keys @ ..] = args else {
+        return Err("usage: picture OUT.svg dark|light COLUMNS ROWS SHADER[,OTHER] [KEY]...".into());
     };
-    let document = Document::open(Path::new(shader), Options::default())?;
+    let mut documents =
+        shaders.split(',').map(|it| Document::open(Path::new(it), Options::default()));
+    let (document, other) = (documents.next().ok_or("no shader")??, documents.next().transpose()?);
     let size = Size::new(columns.parse()?, rows.parse()?);
-    let mut app = App::new(size, |tasks| Inspector::new(document, tasks));
+    let mut app = App::new(size, |tasks| Inspector::new(document, tasks).against(other));
     for key in keys {
         app.settle();
         app.press(key);

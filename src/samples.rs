@@ -4,6 +4,8 @@ pub struct Sample {
     /// Its path under `samples/`.
     pub name: &'static str,
     pub bytes: &'static [u8],
+    /// The path and the bytes of another translator's module for it.
+    pub other: Option<(&'static str, &'static [u8])>,
     /// What it was compiled from.
     source: &'static str,
 }
@@ -16,10 +18,13 @@ impl Sample {
 }
 
 macro_rules! samples {
-    ($($name:literal from $source:literal;)*) => {
+    (@other) => { None };
+    (@other $name:literal) => { Some(($name, include_bytes!(concat!("../samples/", $name)))) };
+    ($($name:literal from $source:literal $(against $other:literal)?;)*) => {
         pub static SAMPLES: &[Sample] = &[$(Sample {
             name: $name,
             bytes: include_bytes!(concat!("../samples/", $name)),
+            other: samples!(@other $($other)?),
             source: include_str!(concat!("../samples/", $source)),
         },)*];
     };
@@ -27,6 +32,7 @@ macro_rules! samples {
 
 samples! {
     "dxbc/collatz.dxbc" from "dxbc/collatz.hlsl";
+    "triage/tiles.dxbc" from "triage/tiles.hlsl" against "triage/tiles.spv";
     "dxbc/particles.dxbc" from "dxbc/particles.hlsl";
     "dxbc/shadow.dxbc" from "dxbc/shadow.hlsl";
     "dxbc/terrain_hull.dxbc" from "dxbc/terrain_hull.hlsl";

@@ -35,7 +35,9 @@ pub fn run(args: &Args, _out: &mut dyn Write) -> Outcome {
     let execution = &args.execution;
     let launch = Arc::new(Launch {
         inputs: execution.read()?,
+        has_inputs: execution.inputs.is_some(),
         aliases: execution.aliases(),
+        binds: execution.bind.clone(),
         wave_size: execution.wave_size,
         max_steps: Some(execution.max_steps),
         override_folder: std::env::var_os("VKD3D_SHADER_OVERRIDE").unwrap_or_default().into(),

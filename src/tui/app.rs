@@ -227,7 +227,9 @@ impl App {
             line.clear();
             line.text(1, 0, message, theme::WARNING);
         }
-        if let Some((status, time)) = self.tasks.status().filter(|status| status.1 > QUIET_WORK) {
+        let status =
+            self.tasks.status().filter(|_| self.prompt.is_none() && self.message.is_none());
+        if let Some((status, time)) = status.filter(|status| status.1 > QUIET_WORK) {
             let text = format!(" {status} · {:.1} s · Esc cancels ", time.as_secs_f32());
             line.right(0, &text, theme::CURSOR);
         }

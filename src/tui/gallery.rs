@@ -20,7 +20,7 @@ pub struct Gallery {
     options: Options,
     launch: Arc<Launch>,
     menu: Menu<&'static Sample>,
-    opening: Task<Result<Document>>,
+    opening: Task<Result<(Document, Option<Document>)>>,
 }
 
 impl Gallery {
@@ -34,9 +34,10 @@ impl Gallery {
 impl Screen for Gallery {
     fn update(&mut self, _area: Rect) -> Option<Effect> {
         Some(match self.opening.take()? {
-            Ok(document) => {
-                let inspector =
-                    Inspector::new(document, &self.tasks).launching(self.launch.clone());
+            Ok((document, other)) => {
+                let inspector = Inspector::new(document, &self.tasks)
+                    .launching(self.launch.clone())
+                    .against(other);
                 Effect::Open(Box::new(inspector))
             }
             Err(error) => Effect::Say(error.to_string()),
@@ -46,7 +47,11 @@ impl Screen for Gallery {
     fn command(&mut self, command: Command) -> Option<Effect> {
         let (&sample, options) = (self.menu.handle(command)?, self.options.clone());
         self.opening.start(&self.tasks, "decoding", move |_| {
-            Some(Document::new(sample.name, None, sample.bytes.into(), options))
+            let other = |(name, bytes): (_, &[u8])| {
+                Document::new(name, None, bytes.into(), Options::default())
+            };
+            let document = Document::new(sample.name, None, sample.bytes.into(), options);
+            Some(document.and_then(|document| Ok((document, sample.other.map(other).transpose()?))))
         });
         None
     }

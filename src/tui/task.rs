@@ -44,6 +44,11 @@ impl Progress {
         (!self.unwanted.load(Ordering::Relaxed)).then_some(())
     }
 
+    /// For work that knows nothing of screens. It is set once the result is no longer wanted.
+    pub fn cancel_flag(&self) -> &AtomicBool {
+        &self.unwanted
+    }
+
     /// Says what is being done, and then is like [`proceed`](Self::proceed).
     pub fn report(&self, status: impl Into<String>) -> Option<()> {
         *lock(&self.status) = status.into();

@@ -21,7 +21,7 @@ use super::task::{Tasks, Wake};
 use crate::error::{bail, ensure, error};
 
 /// How long a frame waits for work that has just begun, so that a small shader's appears whole.
-const FIRST_PATIENCE: Duration = Duration::from_millis(8);
+const FIRST_PATIENCE: Duration = Duration::from_millis(4);
 const PATIENCE: Duration = Duration::from_millis(1);
 /// How often progress is drawn while there is any.
 const TICK: Duration = Duration::from_millis(100);

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::error::{Result, error};
+use crate::error::Result;
 use crate::ir::{Lookup, Module, Operand};
-use crate::pipeline::{Options, Translation};
 use crate::triage::diff::{Diff, Item, Side};
 use crate::tui::model::{Document, turn};
-use crate::tui::task::{Progress, guarded};
+use crate::tui::task::Progress;
 
 /// A shader at a step.
 #[derive(Clone)]
@@ -23,14 +22,6 @@ impl Version {
     pub fn steps(&self) -> Vec<&'static str> {
         let names = self.document.steps().map(|step| step.name);
         names.filter(|name| !matches!(*name, "decode" | "emit")).collect()
-    }
-
-    fn module(&self) -> Result<Module> {
-        let options = Options { links: false, verify: false, ..self.document.options.clone() };
-        let mut translation = Translation::new(&*self.document.shader, &options);
-        guarded(|| translation.run_through(self.step))
-            .map_err(|fault| error!("{}: {fault}", self.document.name))?;
-        Ok(translation.state.module)
     }
 }
 
@@ -52,7 +43,9 @@ pub fn are_steps([left, right]: &[Version; 2]) -> bool {
 impl Aligned {
     pub fn new(versions: [Version; 2], progress: &Progress) -> Option<Result<Self>> {
         let _turn = turn();
-        let module = |version: &Version| progress.proceed().map(|()| version.module());
+        let module = |version: &Version| {
+            progress.proceed().map(|()| version.document.module_at(version.step))
+        };
         let (left, right) = match (module(&versions[0])?, module(&versions[1])?) {
             (Ok(left), Ok(right)) => (left, right),
             (Err(error), _) | (_, Err(error)) => return Some(Err(error)),

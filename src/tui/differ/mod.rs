@@ -160,8 +160,13 @@ impl Differ {
         let (aligned, row) = (self.aligned.as_ref()?, self.scroll.cursor);
         let side = self.focus.unwrap_or(usize::from(aligned.text(1, row).is_some()));
         let Version { document, step } = aligned.versions[side].clone();
-        let inspector = Inspector::shared(document, &self.tasks);
-        Some(Effect::Open(Box::new(inspector.showing(step, aligned.source(side, row)))))
+        let inspector =
+            Inspector::shared(document, &self.tasks).showing(step, aligned.source(side, row));
+        Some(Effect::Open(Box::new(if self.watch.is_some() {
+            inspector.watching()
+        } else {
+            inspector
+        })))
     }
 
     fn excerpt(&self) -> Option<Effect> {
@@ -188,6 +193,12 @@ impl Differ {
 
     fn count(&self) -> usize {
         self.aligned.as_ref().map_or(0, |aligned| aligned.diff.rows.len())
+    }
+}
+
+impl Drop for Differ {
+    fn drop(&mut self) {
+        discard(self.aligned.take());
     }
 }
 

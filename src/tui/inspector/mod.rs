@@ -347,6 +347,13 @@ impl Inspector {
     }
 }
 
+impl Drop for Inspector {
+    fn drop(&mut self) {
+        let model = &mut self.model;
+        discard((model.graph.take(), model.translated.take(), model.rival.take()));
+    }
+}
+
 impl Screen for Inspector {
     fn update(&mut self, area: Rect) -> Option<Effect> {
         if self.watch.as_ref().is_some_and(Watch::take) {

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Error, Place, Result, error};
 use crate::front::{self, Format, Listing, Shader};
-use crate::pipeline::{self, Options, Step, Target};
+use crate::ir::Module;
+use crate::pipeline::{self, Options, Step, Target, Translation};
+use crate::tui::task::guarded;
 
 pub struct Document {
     /// What the header calls it.
@@ -59,6 +61,15 @@ impl Document {
 
     pub fn steps(&self) -> impl Iterator<Item = &'static Step> + Clone + use<> {
         pipeline::steps(self.shader.format(), self.options.target)
+    }
+
+    /// The IR after a step. An error names the file.
+    pub fn module_at(&self, step: &str) -> Result<Module> {
+        let options = Options { links: false, verify: false, ..self.options.clone() };
+        let mut translation = Translation::new(&*self.shader, &options);
+        guarded(|| translation.run_through(step))
+            .map_err(|fault| error!("{}: {fault}", self.name))?;
+        Ok(translation.state.module)
     }
 
     pub fn step_index(&self, name: &str) -> Option<usize> {

@@ -7,7 +7,8 @@ use crate::exec::file::InputsFile;
 use crate::exec::{
     self, Aliases, Cell, Lanes, Observer, Program, Results, Settings, Setup, Stop, Trace, WaveState,
 };
-use crate::ir::{Block, Op, TypeDef, Value};
+use crate::ir::{Block, Op, Text, TypeDef, Value};
+use crate::profile::Binding;
 use crate::tui::graph::Line;
 use crate::tui::task::Progress;
 
@@ -21,7 +22,10 @@ const CONSIDERED: usize = 96;
 #[derive(Default)]
 pub struct Launch {
     pub inputs: InputsFile,
+    /// Whether the inputs were given, so that a comparison does not search for any.
+    pub has_inputs: bool,
     pub aliases: Aliases,
+    pub binds: Vec<(Text, Binding)>,
     pub wave_size: Option<u32>,
     pub max_steps: Option<u64>,
     /// Where a module is written for a game to run; the current folder if it is empty.

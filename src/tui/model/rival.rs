@@ -1,11 +1,15 @@
 //! Another translator's module, linked to the source by a comparison of the two.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::explain::Fact;
-use super::{Document, Emitted, Launch, StepView};
+use super::{Document, Emitted, Launch, StepView, label};
+use crate::error::Error;
 use crate::ir::{Block, Module, Operand, Origin, Value};
-use crate::pipeline::Translation;
+use crate::triage::compare::{self, Comparison, Reason, Request, Side, Verdict, compare};
+use crate::triage::pairing::Hints;
+use crate::tui::command::Command;
 use crate::tui::task::{Progress, guarded};
 use crate::tui::theme;
 use crate::tui::widgets::Mark;
@@ -44,23 +48,109 @@ impl Rival {
     pub fn new(
         source: Arc<Document>,
         document: Arc<Document>,
-        _launch: &Launch,
+        launch: &Launch,
         progress: &Progress,
     ) -> Option<Self> {
         let mut rival = Self::unlinked(source, document);
+        let (ours, theirs) = (rival.source.module_at("lift"), rival.document.module_at("lift"));
+        progress.proceed()?;
+        let entry = ours.as_ref().ok().and_then(|module| match &module.entry_points[..] {
+            [first, _, ..] => Some(format!(
+                "{} alone was compared; {} chooses another",
+                first.name,
+                Command::Functions.key()
+            )),
+            _ => None,
+        });
+        let comparison = ours.and_then(|ours| {
+            let theirs = theirs.as_ref().map_err(Error::clone)?;
+            guarded(|| Ok(rival.compare([&ours, theirs], launch, progress)))
+        });
         progress.report("linking")?;
-        rival.link(&[]);
+        let comparison = comparison
+            .unwrap_or_else(|fault| Comparison::inconclusive(Reason::CannotRun, fault.to_string()));
+        rival.describe(&comparison, entry.as_deref());
+        rival.link(&comparison, theirs.ok());
         Some(rival)
     }
 
-    /// `links` pairs rows of their module with rows of the source.
-    fn link(&mut self, links: &[(usize, usize)]) {
+    fn compare(&self, modules: [&Module; 2], launch: &Launch, progress: &Progress) -> Comparison {
+        let options = &self.source.options;
+        let profile = options.target_profile();
+        let usual = Request::new(Hints {
+            binds: &launch.binds,
+            root_signature: options.root_signature.as_ref(),
+            source_path: self.source.path.as_deref(),
+            other_path: self.document.path.as_deref(),
+            profile: &profile,
+        });
+        let request = Request {
+            inputs: launch.has_inputs.then_some(&launch.inputs),
+            seed: launch.inputs.inputs.seed,
+            wave_size: launch.wave_size,
+            max_steps: launch.max_steps.unwrap_or(usual.max_steps),
+            links: true,
+            cancel: Some(progress.cancel_flag()),
+            ..usual
+        };
+        let source = Side { shader: &*self.source.shader, module: modules[0] };
+        compare(source, Side { shader: &*self.document.shader, module: modules[1] }, &request)
+    }
+
+    fn describe(&mut self, comparison: &Comparison, entry: Option<&str>) {
+        let style = match comparison.verdict() {
+            Verdict::Same => theme::ADDED,
+            Verdict::Differs => theme::ERROR,
+            Verdict::Inconclusive => theme::WARNING,
+        };
+        let Comparison { tried, compared, blocks: [ours, theirs], .. } = comparison;
+        let coverage = (*tried > 0).then(|| {
+            let [ours, theirs] = [ours, theirs].map(|(reached, all)| format!("{reached} of {all}"));
+            format!("{compared} of {tried} inputs compared; blocks reached: {ours} in the source, {theirs} in theirs")
+        });
+        let more = comparison.difference.as_ref().map(ToString::to_string).or(coverage.clone());
+        let summary = comparison.summary();
+        let verdict: Vec<_> =
+            summary.lines().map(str::trim).chain(entry).chain(more.as_deref()).collect();
+        self.verdict = Some((verdict.join(" · "), style));
+
+        let pairing = comparison.pairing.as_ref().map(ToString::to_string);
+        self.note("verdict", verdict.iter().copied().filter(|&it| Some(it) != coverage.as_deref()));
+        self.note("coverage", coverage.as_deref());
+        self.note("pairing", pairing.iter().flat_map(|text| text.lines()));
+        self.note("unused input", comparison.unused.iter().map(String::as_str));
+        let listing = self.document.shader.clone();
+        for one in &comparison.undefined {
+            let place = one.row.map(|row| label(&*listing, row)).unwrap_or_default();
+            let text = format!("at {place}, {}; it reaches {}", one.cause.text(), one.place);
+            self.note("undefined", [&*text]);
+        }
+        let suspect = |it: &compare::Suspect| {
+            let why = it.values().map_or(it.why.into(), |values| format!("{}; {values}", it.why));
+            Some(Suspect { row: it.row?, why })
+        };
+        let mut seen = BTreeSet::new();
+        let suspects = comparison.suspects.iter().filter_map(suspect);
+        self.suspects = suspects.filter(|suspect| seen.insert(suspect.row)).collect();
+    }
+
+    fn note<'a>(&mut self, kind: &'static str, lines: impl IntoIterator<Item = &'a str>) {
+        let kinds = std::iter::once(kind).chain(std::iter::repeat(""));
+        self.notes.extend(kinds.zip(lines.into_iter().map(|line| line.trim().into())));
+    }
+
+    fn link(&mut self, comparison: &Comparison, module: Option<Module>) {
         let (shader, bytes) = (self.document.shader.clone(), self.document.bytes.clone());
-        let mut translation = Translation::new(&*shader, &self.document.options);
-        let lifted = guarded(|| translation.run_through("lift"));
-        let module = lifted.ok().map(|()| translation.state.module);
+        // A suspect has the wrong values, so its link is the row that it should have matched.
+        let suspects = comparison.suspects.iter().rev().filter_map(|it| it.row.zip(it.source_row));
+        let links = comparison.links.iter().map(|link| (link.row, link.source_row));
+        let links: BTreeMap<_, _> = links.chain(suspects).collect();
+        self.inferred = (0..shader.rows()).map(|row| links.contains_key(&row)).collect();
+        for link in comparison.links.iter().filter(|link| links[&link.row] == link.source_row) {
+            self.inferred[link.row] = link.inferred;
+        }
         let subjects = module.as_ref().map_or(Vec::new(), |it| subjects(it, shader.rows()));
-        self.output = Emitted::new(shader, bytes, links, subjects);
+        self.output = Emitted::new(shader, bytes, &Vec::from_iter(links), subjects);
         self.view = module.map(|mut module| {
             redirect(&mut module, |row| self.output.sources(row).next());
             let step = self.source.step_index("lift").unwrap_or(0);

@@ -8,6 +8,7 @@ mod linking;
 mod made_up;
 mod random;
 mod reloading;
+mod rival;
 mod screens;
 mod steps;
 mod terminal;

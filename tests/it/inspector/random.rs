@@ -47,8 +47,11 @@ fn nothing_that_a_user_does_breaks_the_screen() {
 
 #[test]
 fn nothing_that_a_user_does_breaks_a_comparison() {
-    let pairs =
-        [["dxbc/collatz.dxbc", "spirv/parallax.spv"], ["spirv/collatz.spv", "spirv/collatz.spv"]];
+    let pairs = [
+        ["dump/4d28de99c24c8e9f.dxbc", "dump/4d28de99c24c8e9f.spv"],
+        ["dxbc/collatz.dxbc", "spirv/parallax.spv"],
+        ["spirv/collatz.spv", "spirv/collatz.spv"],
+    ];
     for (seed, pair) in pairs.into_iter().cycle().take(rounds(pairs.len())).enumerate() {
         let [source, other] = pair.map(sample);
         abuse(App::new(SIZE, |tasks| Inspector::new(source, tasks).against(Some(other))), seed);

@@ -124,7 +124,13 @@ fn the_samples_are_offered_open_and_lead_back() {
     }));
     for sample in SAMPLES.iter().filter(|sample| !sample.name.starts_with("glsl/")) {
         assert!(!sample.about().is_empty(), "{}", sample.name);
-        session.shows(sample.about()).click(sample.name).shows("[emit]").lacks("✗");
+        session.shows(sample.about()).click(sample.name).shows("[emit]");
+        match sample.other {
+            Some((name, _)) => {
+                session.shows(name).shows("differs: ").lights(3, "ShiftRightArithmetic")
+            }
+            None => session.lacks("✗"),
+        };
         assert_ne!(session.lit(1), "");
         session.keys("Backspace").shows("Samples");
     }

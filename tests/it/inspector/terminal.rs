@@ -133,6 +133,38 @@ fn the_terminal_is_restored_for_a_suspend_and_after_a_signal() {
     assert_ne!(pty.master.get_termios(), raw);
 }
 
+#[cfg(unix)]
+#[test]
+#[ignore = "needs spirv-as and spirv-dis"]
+fn the_editor_gets_the_terminal_and_its_save_is_compared() {
+    let (_folder, paths) = super::rival::pair(&super::rival::wrong());
+    let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_shaderscope"));
+    command.args(&paths);
+    command.env("VISUAL", r#"sh -c 'echo Which; read op; sed -i.old s/OpISub/$op/ "$0"'"#);
+    let mut pty = Pty::start(command);
+    pty.wait_for("differs: ");
+    pty.send("V").wait_for("Which");
+    assert!(!pty.parser.screen().alternate_screen());
+    pty.send("OpIMul\n").wait_for("same: ");
+}
+
+#[test]
+fn the_arguments_choose_the_screen() {
+    let [dxbc, spirv] = ["samples/dxbc/collatz.dxbc", "samples/spirv/collatz.spv"];
+    let screens: [(&[&str], _); 4] = [
+        (&["samples/dump"], "Shaders"),
+        (&[dxbc, dxbc], "no differences"),
+        (&[spirv, spirv], "same: "),
+        (&["diff", "-y", spirv, spirv], "no differences"),
+    ];
+    for (args, text) in screens {
+        let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_shaderscope"));
+        command.args(args);
+        command.cwd(support::path(""));
+        Pty::start(command).wait_for(text);
+    }
+}
+
 struct Faulty;
 
 impl tui::Screen for Faulty {
