@@ -14,7 +14,7 @@ use shaderscope::tui::{App, Document, Inspector};
 
 const README: [&str; 2] = [
     "assets/screen.svg dark 184 52 samples/dxbc/collatz.dxbc / i m a d Enter Esc r ) ) c",
-    "assets/triage.svg dark 184 40 samples/triage/tiles.dxbc,samples/triage/tiles.spv o",
+    "assets/triage.svg dark 184 36 samples/triage/tiles.dxbc,samples/triage/tiles.spv o",
 ];
 
 /// A cell's size in pixels.

@@ -21,7 +21,10 @@ fn verdict(inspector: &Inspector) -> Option<(String, Style)> {
     let (rival, rivalry) = (inspector.model.rival.as_ref()?, &inspector.rivalry);
     Some(match &rival.verdict {
         _ if rivalry.comparing.is_running() => ("comparing…".into(), theme::QUIET),
-        Some(verdict) if !rivalry.is_outdated(rival) => verdict.clone(),
+        Some((text, style)) if !rivalry.is_outdated(rival) => match inspector.model.shows_ours {
+            true => (format!("{} · {text}", rival.document.name), *style),
+            false => (text.clone(), *style),
+        },
         _ => (format!("not compared; {} starts again", Command::Reload.key()), theme::WARNING),
     })
 }
