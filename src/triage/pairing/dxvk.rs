@@ -8,6 +8,9 @@ use super::fill::{self, Content, Fill};
 use super::{Paired, Problem, Unpaired, plain};
 use crate::ir::{Class, TypeDef};
 
+/// The member that caps a hull shader's factors. Direct3D's own cap is 64.
+const TESSELLATION_LIMIT: &str = "maxTessFactor";
+
 /// A member of the push data that code reads.
 struct Member<'a> {
     name: &'a str,
@@ -51,7 +54,7 @@ pub fn pair(problem: &Problem) -> Option<Paired<Resources>> {
     let members = members(problem)?;
     members
         .iter()
-        .any(|member| targets(problem, member).is_some())
+        .any(|member| member.name == TESSELLATION_LIMIT || targets(problem, member).is_some())
         .then(|| with_push_data(problem, &members))
 }
 
@@ -60,6 +63,10 @@ fn with_push_data(problem: &Problem, members: &[Member]) -> Paired<Resources> {
     resources.push_constants = fill::ROOT.into();
     let mut samplers = Vec::new();
     for member in members {
+        if member.name == TESSELLATION_LIMIT {
+            resources.fills.push(Fill::word(fill::ROOT, member.offset, 64f32.to_bits()));
+            continue;
+        }
         let Some(targets) = targets(problem, member) else {
             let name = member.name;
             return Err(Unpaired::new(format_args!(

@@ -11,8 +11,7 @@ pub const COUNTERS: &str = "root.counters";
 pub const OFFSETS: &str = "root.offsets";
 pub const HEAP_ADDRESS: &str = "root.heap_address";
 pub const HEAP_SIZE: &str = "root.heap_size";
-pub const HEAP: &str = "root.heap";
-pub const MADE_UP: [&str; 6] = [ROOT, COUNTERS, OFFSETS, HEAP_ADDRESS, HEAP_SIZE, HEAP];
+pub const MADE_UP: [&str; 5] = [ROOT, COUNTERS, OFFSETS, HEAP_ADDRESS, HEAP_SIZE];
 
 /// Something to write at a byte of a made-up buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +50,11 @@ pub enum Entry {
 }
 
 impl Fill {
+    /// Makes sure that a buffer exists.
+    pub fn empty(buffer: &'static str) -> Self {
+        Self { buffer, offset: 0, content: Content::Bytes(Vec::new()) }
+    }
+
     pub fn word(buffer: &'static str, offset: u32, word: u32) -> Self {
         Self { buffer, offset, content: Content::Bytes(word.to_le_bytes().into()) }
     }

@@ -6,7 +6,7 @@ use super::root_block::{RootBlock, entries_per_descriptor};
 use super::side::{Form, describe};
 use super::{Paired, Problem, Unpaired};
 use crate::exec::{MAX_RESOURCE_BYTES, Site};
-use crate::ir::{Class, Declared, DescriptorId, Op, Type, TypeDef};
+use crate::ir::{Class, Declared, DescriptorId, Op, Type, TypeDef, Value};
 
 /// A descriptor table of the source's.
 #[derive(Clone, Debug)]
@@ -72,7 +72,7 @@ impl<'a> Heap<'a> {
     /// the same place in the heap, but dxil-spirv loads no handle of a counter.
     fn holds_texel_counters(&self, theirs: DescriptorId) -> bool {
         let other = &self.problem.other;
-        let named = |name: &str| other.used().any(|it| it.1.name == name);
+        let named = |name: &str| other.module.views.iter().any(|view| other.name(view.variable) == name);
         let has_storage = other.used().any(|(id, it)| {
             other.form(id) == Form::Words && it.name == "SSBO" && it.class == Class::Uav
         });
@@ -124,45 +124,52 @@ impl<'a> Heap<'a> {
         Ok(Route::Heap { base, spans })
     }
 
-    /// Routes a descriptor that dxil-spirv adds to describe the heap; `None` for any other.
+    /// Routes a descriptor that dxil-spirv adds to describe the heap; `None` for any other. Several
+    /// of these may be views of one binding.
     pub fn companion(&self, theirs: DescriptorId, fills: &mut Vec<Fill>) -> Paired<Option<Route>> {
         let other = &self.problem.other;
-        let descriptor = &other.module[theirs];
-        let buffer = match descriptor.name.as_str() {
-            _ if descriptor.is_array() => return Ok(None),
+        let mut buffer = None;
+        for variable in other.variables(theirs).filter(|_| !other.module[theirs].is_array()) {
+            buffer = self.describe_heap(variable, fills)?.or(buffer);
+        }
+        Ok(buffer.map(Route::MadeUp))
+    }
+
+    fn describe_heap(&self, variable: Value, fills: &mut Vec<Fill>) -> Paired<Option<&'static str>> {
+        let other = &self.problem.other;
+        let descriptor_bytes = || self.descriptor_bytes(other.module[variable].ty);
+        Ok(Some(match other.name(variable) {
             "AtomicCounters" => {
-                self.counter_table(entries_per_descriptor(other, theirs), fills)?;
+                self.counter_table(entries_per_descriptor(other, variable), fills)?;
+                fill::COUNTERS
+            }
+            // Only its length is used, which is that of the heap.
+            "DescriptorHeapRobustness" => {
+                fills.push(Fill::word(fill::COUNTERS, self.table_bytes(descriptor_bytes())?, 0));
                 fill::COUNTERS
             }
             "DescriptorHeapRaw" => {
-                self.counter_table(self.descriptor_bytes(descriptor.ty) / 8, fills)?;
+                self.counter_table(descriptor_bytes() / 8, fills)?;
                 let content = Content::AddressOf(fill::COUNTERS);
                 fills.push(Fill { buffer: fill::HEAP_ADDRESS, offset: 0, content });
-                fills.push(Fill::word(fill::HEAP_ADDRESS, 8, self.end));
                 fill::HEAP_ADDRESS
             }
             "SSBO_Offsets" => {
-                self.offset_table(entries_per_descriptor(other, theirs), fills)?;
+                self.offset_table(entries_per_descriptor(other, variable), fills)?;
                 fill::OFFSETS
             }
             "DescriptorHeapSize" => {
                 fills.push(Fill::word(fill::HEAP_SIZE, 0, self.end));
                 fill::HEAP_SIZE
             }
-            "DescriptorHeapRobustness" => {
-                let bytes = self.table_bytes(self.descriptor_bytes(descriptor.ty))?;
-                fills.push(Fill::word(fill::HEAP, bytes, 0));
-                fill::HEAP
-            }
             _ => return Ok(None),
-        };
-        Ok(Some(Route::MadeUp(buffer)))
+        }))
     }
 
     /// The stride of the array that a view of the raw heap holds, or points to.
     fn descriptor_bytes(&self, mut ty: Type) -> u32 {
         let types = &self.problem.other.module.types;
-        for _ in 0..4 {
+        for _ in 0..5 {
             ty = match &types[ty] {
                 TypeDef::Array { stride, .. } => return *stride,
                 TypeDef::Struct(members) => members.first().copied().unwrap_or(ty),
@@ -181,7 +188,7 @@ impl<'a> Heap<'a> {
     fn counter_table(&self, entries: u32, fills: &mut Vec<Fill>) -> Paired<()> {
         let (buffer, stride) = (fill::COUNTERS, entries.saturating_mul(8));
         self.table_bytes(stride)?;
-        fills.push(Fill::word(buffer, 0, 0));
+        fills.push(Fill::empty(buffer));
         for span in self.counters() {
             let content = Content::Table { span, stride, entry: Entry::Address };
             fills.extend((0..entries).map(|at| Fill {
@@ -200,7 +207,7 @@ impl<'a> Heap<'a> {
         let (buffer, stride) = (fill::OFFSETS, entries.saturating_mul(8));
         self.table_bytes(stride)?;
         let has_storage = other.used().any(|it| it.1.name == "SSBO");
-        fills.push(Fill::word(buffer, 0, 0));
+        fills.push(Fill::empty(buffer));
         for &span in self.spans.iter().filter(|it| source.form(it.target.id).is_buffer()) {
             let both: &[_] = match source.form(span.target.id) {
                 _ if entries > 1 => &[Entry::Bytes, Entry::Texels],

@@ -314,41 +314,34 @@ pub fn pair(problem: &Problem, mut resources: Resources) -> Paired<Resources> {
         let named = problem.register_named(name(theirs)).filter(|_| problem.source.is_direct3d());
         named.map(Route::Direct).into_iter().collect()
     };
-    let open = resources.clone();
-    let conventions: [(&str, Convention); 5] = [
-        ("names", &by_name),
-        ("register names", &by_register),
-        ("set and binding", &|theirs| problem.by_place(theirs)),
-        ("our own bindings", &|theirs| problem.by_layout(theirs)),
-        ("kind and order", &|theirs| problem.by_order(&open, theirs)),
-    ];
     if problem.follow(&mut resources, &|_| Vec::new()) {
         resources.by = if bound { "--bind" } else { "place" }.into();
         return check_layouts(problem, resources);
     }
-    let mut named: Option<Resources> = None;
-    for (index, (by, convention)) in conventions.into_iter().enumerate() {
-        let mut attempt = open.clone();
+    let attempt = |by: &str, convention: Convention| {
+        let mut attempt = resources.clone();
         attempt.by = if bound { format!("--bind and {by}") } else { by.into() };
-        let complete = problem.follow(&mut attempt, convention);
-        let slots =
-            |it: &Resources| it.routes.iter().map(|route| it.bind_name(route)).collect::<Vec<_>>();
-        match (index, &named) {
-            (0, _) if complete => named = Some(attempt),
-            (1, Some(first)) if complete && slots(first) != slots(&attempt) => break,
-            (1, Some(_)) => return check_layouts(problem, named.expect("it was just matched")),
-            _ if complete => return check_layouts(problem, attempt),
-            _ => {}
-        }
-    }
-    if named.is_none() {
-        problem.follow(&mut resources, &by_name);
-    }
-    Err(incomplete(problem, &resources))
+        problem.follow(&mut attempt, convention).then_some(attempt)
+    };
+    let slots = |it: &Resources| it.routes.iter().map(|route| it.bind_name(route)).collect::<Vec<_>>();
+    let found = match (attempt("names", &by_name), attempt("register names", &by_register)) {
+        // A source may call the texture in `t0` "t1".
+        (Some(one), Some(other)) => (slots(&one) == slots(&other)).then_some(one),
+        (one, other) => one
+            .or(other)
+            .or_else(|| attempt("set and binding", &|theirs| problem.by_place(theirs)))
+            .or_else(|| attempt("our own bindings", &|theirs| problem.by_layout(theirs)))
+            .or_else(|| attempt("kind and order", &|theirs| problem.by_order(&resources, theirs))),
+    };
+    let Some(found) = found else {
+        problem.follow(&mut resources, &|theirs| [by_name(theirs), by_register(theirs)].concat());
+        return Err(incomplete(problem, &resources));
+    };
+    check_layouts(problem, found)
 }
 
 /// Says what is open on both sides, with every `--bind` that it takes.
-pub fn incomplete(problem: &Problem, resources: &Resources) -> Unpaired {
+fn incomplete(problem: &Problem, resources: &Resources) -> Unpaired {
     let route = |id: DescriptorId| &resources.routes[id.index()];
     let open = problem.other.used().filter(|it| *route(it.0) == Route::Unknown);
     let open: Vec<_> = open.map(|(_, theirs)| describe(theirs)).collect();

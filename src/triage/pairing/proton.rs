@@ -20,21 +20,19 @@ const ROOT_DESCRIPTOR_SET: u32 = 103;
 
 /// `None` if the module has neither layout.
 pub fn pair(problem: &Problem) -> Option<Paired<Resources>> {
-    let block = RootBlock::find(&problem.other);
-    let is_dump = signatures::is_dump(problem);
-    let Some(block) = block else {
-        // With no root parameter there is no block, but there may be static samplers and heaps.
-        let found = is_dump.then(|| by_signatures(problem, None))?;
-        return found.is_ok().then_some(found);
-    };
-    if !is_dump && let Ok(resources) = command_line(problem, &block) {
+    let (block, is_dump) = (RootBlock::find(&problem.other), signatures::is_dump(problem));
+    if let Some(block) = block.as_ref().filter(|_| !is_dump)
+        && let Ok(resources) = command_line(problem, block)
+    {
         return Some(Ok(resources));
     }
-    let found = by_signatures(problem, Some(&block));
-    // A module that never reads its block may well be a plain one.
-    (found.is_ok() || is_dump || block.reads().next().is_some()).then_some(found).filter(|found| {
-        found.is_ok() || problem.other.used().next().is_some() || problem.other.push.is_some()
-    })
+    let reads_block = block.as_ref().is_some_and(|block| block.is_read);
+    // Static samplers, heap lowering and shader model 6.6 all do without the block.
+    let has_descriptors = problem.other.used().next().is_some();
+    let found = (reads_block || is_dump && has_descriptors).then(|| by_signatures(problem, block.as_ref()))?;
+    // Sets and bindings of vkd3d-proton's could pass for spaces and registers, but names cannot.
+    let is_named = problem.other.used().all(|(_, theirs)| problem.register_named(&theirs.name).is_some());
+    (found.is_ok() || reads_block || !is_named && problem.hints.binds.is_empty()).then_some(found)
 }
 
 /// Takes the first source of root signatures in which one fits, if those that fit agree.
@@ -144,11 +142,7 @@ impl<'a> Layout<'a> {
         let mut resources = Resources::new(problem);
         resources.by = format!("vkd3d-proton's layout of {}", candidate.name);
         resources.push_constants = fill::ROOT.into();
-        resources.fills.push(Fill {
-            buffer: fill::ROOT,
-            offset: 0,
-            content: Content::Bytes(Vec::new()),
-        });
+        resources.fills.push(Fill::empty(fill::ROOT));
         let locate = self.signature.locator(Some(problem.source.stage));
         let mut placed = Vec::new();
         for (id, own) in problem.source.used() {

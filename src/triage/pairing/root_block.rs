@@ -11,6 +11,7 @@ pub struct RootBlock {
     pub descriptor: Option<DescriptorId>,
     pub addresses: u32,
     pub words: u32,
+    pub is_read: bool,
     /// The byte that each access chain with constant indexes leads to.
     offsets: FxHashMap<Value, u32>,
 }
@@ -65,6 +66,7 @@ impl RootBlock {
         Some(Self {
             descriptor: view.map(|view| view.descriptor),
             addresses,
+            is_read: side.users(variable).next().is_some(),
             words: words.fold(0, u32::saturating_add),
             offsets: side.chains(variable).filter_map(offset).collect(),
         })
@@ -99,7 +101,7 @@ impl RootBlock {
 }
 
 /// How many entries a table that is indexed like the heap has for each descriptor.
-pub fn entries_per_descriptor(side: &Side, id: DescriptorId) -> u32 {
+pub fn entries_per_descriptor(side: &Side, table: Value) -> u32 {
     let module = side.module;
     let factor = |chain: Value| {
         let mut index = module.args(chain).nth(2)?;
@@ -108,7 +110,7 @@ pub fn entries_per_descriptor(side: &Side, id: DescriptorId) -> u32 {
         }
         (module[index].op == Op::IMul).then(|| constant(module, module.arg(index, 1)))?
     };
-    let mut factors = side.variables(id).flat_map(|variable| side.chains(variable)).map(factor);
+    let mut factors = side.chains(table).map(factor);
     let first = factors.next().flatten();
     first.filter(|_| factors.all(|other| other == first)).unwrap_or(1)
 }
