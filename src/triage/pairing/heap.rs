@@ -72,7 +72,8 @@ impl<'a> Heap<'a> {
     /// the same place in the heap, but dxil-spirv loads no handle of a counter.
     fn holds_texel_counters(&self, theirs: DescriptorId) -> bool {
         let other = &self.problem.other;
-        let named = |name: &str| other.module.views.iter().any(|view| other.name(view.variable) == name);
+        let named =
+            |name: &str| other.module.views.iter().any(|view| other.name(view.variable) == name);
         let has_storage = other.used().any(|(id, it)| {
             other.form(id) == Form::Words && it.name == "SSBO" && it.class == Class::Uav
         });
@@ -135,7 +136,11 @@ impl<'a> Heap<'a> {
         Ok(buffer.map(Route::MadeUp))
     }
 
-    fn describe_heap(&self, variable: Value, fills: &mut Vec<Fill>) -> Paired<Option<&'static str>> {
+    fn describe_heap(
+        &self,
+        variable: Value,
+        fills: &mut Vec<Fill>,
+    ) -> Paired<Option<&'static str>> {
         let other = &self.problem.other;
         let descriptor_bytes = || self.descriptor_bytes(other.module[variable].ty);
         Ok(Some(match other.name(variable) {

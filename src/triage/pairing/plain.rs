@@ -323,7 +323,8 @@ pub fn pair(problem: &Problem, mut resources: Resources) -> Paired<Resources> {
         attempt.by = if bound { format!("--bind and {by}") } else { by.into() };
         problem.follow(&mut attempt, convention).then_some(attempt)
     };
-    let slots = |it: &Resources| it.routes.iter().map(|route| it.bind_name(route)).collect::<Vec<_>>();
+    let slots =
+        |it: &Resources| it.routes.iter().map(|route| it.bind_name(route)).collect::<Vec<_>>();
     let found = match (attempt("names", &by_name), attempt("register names", &by_register)) {
         // A source may call the texture in `t0` "t1".
         (Some(one), Some(other)) => (slots(&one) == slots(&other)).then_some(one),

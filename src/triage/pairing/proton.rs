@@ -29,9 +29,11 @@ pub fn pair(problem: &Problem) -> Option<Paired<Resources>> {
     let reads_block = block.as_ref().is_some_and(|block| block.is_read);
     // Static samplers, heap lowering and shader model 6.6 all do without the block.
     let has_descriptors = problem.other.used().next().is_some();
-    let found = (reads_block || is_dump && has_descriptors).then(|| by_signatures(problem, block.as_ref()))?;
+    let found = (reads_block || is_dump && has_descriptors)
+        .then(|| by_signatures(problem, block.as_ref()))?;
     // Sets and bindings of vkd3d-proton's could pass for spaces and registers, but names cannot.
-    let is_named = problem.other.used().all(|(_, theirs)| problem.register_named(&theirs.name).is_some());
+    let is_named =
+        problem.other.used().all(|(_, theirs)| problem.register_named(&theirs.name).is_some());
     (found.is_ok() || reads_block || !is_named && problem.hints.binds.is_empty()).then_some(found)
 }
 
