@@ -12,6 +12,7 @@ mod inspector;
 mod ir;
 mod manual;
 mod maxwell;
+mod pairing;
 mod review;
 mod spirv;
 mod structure;

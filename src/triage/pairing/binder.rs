@@ -138,7 +138,8 @@ impl Resources {
         let routed = self.routes.iter().zip(&other.descriptors).filter_map(|(route, theirs)| {
             Some(Match { source: self.bind_name(route)?, other: describe(theirs) })
         });
-        let placed = self.places.iter().map(|(target, place)| (*target, place.clone()));
+        let placed =
+            self.places.iter().filter(|it| !self.routes.contains(&Route::Direct(it.0))).cloned();
         let shared = self.shared.iter().map(|(own, earlier)| {
             (own.target, format!("shares its descriptors with {}", self.slot(earlier.target)))
         });

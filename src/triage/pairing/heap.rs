@@ -72,17 +72,27 @@ impl<'a> Heap<'a> {
     /// the same place in the heap, but dxil-spirv loads no handle of a counter.
     fn holds_texel_counters(&self, theirs: DescriptorId) -> bool {
         let other = &self.problem.other;
-        let named =
-            |name: &str| other.module.views.iter().any(|view| other.name(view.variable) == name);
-        let has_storage = other.used().any(|(id, it)| {
-            other.form(id) == Form::Words && it.name == "SSBO" && it.class == Class::Uav
-        });
+        let named = |name: &str| {
+            other.module.views.iter().any(|view| other.block_name(view.variable) == name)
+        };
+        let has_storage =
+            other.used().any(|(id, it)| other.has_block(id, "SSBO") && it.class == Class::Uav);
         let pointers = other.variables(theirs).flat_map(|it| other.chains(it).chain([it]));
         let mut users = pointers.flat_map(|pointer| other.users(pointer));
         other.form(theirs) == Form::words_as_texels(Class::Uav)
             && !named("AtomicCounters")
-            && !named("DescriptorHeapRaw")
+            && !named("DescriptorHeapRawPayloadPtr")
             && (has_storage || users.all(|user| other.module[user].op != Op::Load))
+    }
+
+    /// Whether a texel buffer stands for a typed buffer that overlaps this raw one, because raw
+    /// ones have storage buffers.
+    fn is_typed_there(&self, raw: Span, theirs: DescriptorId) -> bool {
+        let Problem { source, other, .. } = self.problem;
+        let form = other.form(theirs);
+        matches!(form, Form::Texels { .. })
+            && self.spans.iter().any(|it| it.overlaps(raw) && source.form(it.target.id) == form)
+            && other.used().any(|it| other.has_block(it.0, "SSBO"))
     }
 
     /// The route of a descriptor whose first element is at `base` in the heap.
@@ -95,14 +105,21 @@ impl<'a> Heap<'a> {
             target: Target::whole(theirs),
         };
         let only_counters =
-            matches!(descriptor.name.as_str(), "AtomicCounters" | "AtomicCounterSSBO");
+            ["AtomicCounters", "AtomicCounterSSBO"].iter().any(|it| other.has_block(theirs, it));
         let mut spans = match only_counters || self.holds_texel_counters(theirs) {
             true => self.counters(),
             false => Vec::new(),
         };
         let is_open =
             |span: &&Span| !only_counters && spans.iter().all(|it| it.target.id != span.target.id);
-        let fitting = self.spans.iter().filter(|it| source.fits(it.target.id, other.form(theirs)));
+        // A heap of constant buffers may be declared as storage buffers.
+        let constants = other.has_block(theirs, "BindlessCBV");
+        let is_plain = !constants || other.has_block(theirs, "SSBO");
+        let fitting = self.spans.iter().filter(|span| match source.form(span.target.id) {
+            Form::Constants if constants => true,
+            Form::Words if self.is_typed_there(**span, theirs) => false,
+            _ => is_plain && source.fits(span.target.id, other.form(theirs)),
+        });
         let wholes: Vec<Span> = fitting.filter(is_open).copied().collect();
         spans.extend(wholes);
         spans.retain(|span| span.overlaps(own));
@@ -143,17 +160,17 @@ impl<'a> Heap<'a> {
     ) -> Paired<Option<&'static str>> {
         let other = &self.problem.other;
         let descriptor_bytes = || self.descriptor_bytes(other.module[variable].ty);
-        Ok(Some(match other.name(variable) {
+        Ok(Some(match other.block_name(variable) {
             "AtomicCounters" => {
                 self.counter_table(entries_per_descriptor(other, variable), fills)?;
                 fill::COUNTERS
             }
             // Only its length is used, which is that of the heap.
-            "DescriptorHeapRobustness" => {
+            "DescriptorHeapRobustnessSSBO" => {
                 fills.push(Fill::word(fill::COUNTERS, self.table_bytes(descriptor_bytes())?, 0));
                 fill::COUNTERS
             }
-            "DescriptorHeapRaw" => {
+            "DescriptorHeapRawPayloadPtr" => {
                 self.counter_table(descriptor_bytes() / 8, fills)?;
                 let content = Content::AddressOf(fill::COUNTERS);
                 fills.push(Fill { buffer: fill::HEAP_ADDRESS, offset: 0, content });
@@ -163,7 +180,7 @@ impl<'a> Heap<'a> {
                 self.offset_table(entries_per_descriptor(other, variable), fills)?;
                 fill::OFFSETS
             }
-            "DescriptorHeapSize" => {
+            "DescriptorHeapSizeUBO" => {
                 fills.push(Fill::word(fill::HEAP_SIZE, 0, self.end));
                 fill::HEAP_SIZE
             }
@@ -211,7 +228,7 @@ impl<'a> Heap<'a> {
         let Problem { source, other, .. } = self.problem;
         let (buffer, stride) = (fill::OFFSETS, entries.saturating_mul(8));
         self.table_bytes(stride)?;
-        let has_storage = other.used().any(|it| it.1.name == "SSBO");
+        let has_storage = other.used().any(|it| other.has_block(it.0, "SSBO"));
         fills.push(Fill::empty(buffer));
         for &span in self.spans.iter().filter(|it| source.form(it.target.id).is_buffer()) {
             let both: &[_] = match source.form(span.target.id) {

@@ -6,7 +6,7 @@ use super::fill::{self, Content, Fill};
 use super::heap::{Heap, Table};
 use super::plain::{self, DXIL_SPIRV_COUNTER_SET};
 use super::root_block::RootBlock;
-use super::side::{Form, describe};
+use super::side::describe;
 use super::signatures::{self, Candidate};
 use super::{Paired, Problem, Unpaired};
 use crate::ir::{Class, Declared, DescriptorId};
@@ -18,13 +18,19 @@ const STATIC_SAMPLER_SET: u32 = 101;
 const ROOT_CONSTANT_SET: u32 = 102;
 const ROOT_DESCRIPTOR_SET: u32 = 103;
 
+/// The size of the root block that `--bindless` declares.
+const COMMAND_LINE_WORDS: u32 = 8;
+
 /// `None` if the module has neither layout.
 pub fn pair(problem: &Problem) -> Option<Paired<Resources>> {
     let (block, is_dump) = (RootBlock::find(&problem.other), signatures::is_dump(problem));
-    if let Some(block) = block.as_ref().filter(|_| !is_dump)
-        && let Ok(resources) = command_line(problem, block)
-    {
-        return Some(Ok(resources));
+    if let Some(block) = block.as_ref().filter(|block| !is_dump && block.is_read) {
+        let found = command_line(problem, block);
+        let is_its_shape = block.words == COMMAND_LINE_WORDS && block.addresses == 0;
+        return Some(found.or_else(|own| {
+            by_signatures(problem, Some(block))
+                .map_err(|other| if is_its_shape { own } else { other })
+        }));
     }
     let reads_block = block.as_ref().is_some_and(|block| block.is_read);
     // Static samplers, heap lowering and shader model 6.6 all do without the block.
@@ -298,11 +304,10 @@ fn command_line(problem: &Problem, block: &RootBlock) -> Paired<Resources> {
         resources.places.push((Target::whole(id), format!("table {table} + {}", own.register)));
     }
     let heap = Heap::new(problem, &tables, &mut resources)?;
-    let has_constants = problem
-        .other
-        .used()
-        .any(|it| problem.other.form(it.0) == Form::Constants && it.1.is_array());
-    if block.words < 8 || block.addresses > 0 || !has_constants && !tables[5].descriptors.is_empty()
+    let has_constants = problem.other.used().any(|it| problem.other.has_block(it.0, "BindlessCBV"));
+    if block.words != COMMAND_LINE_WORDS
+        || block.addresses > 0
+        || !has_constants && !tables[5].descriptors.is_empty()
     {
         return Err(Unpaired::new("it has root constants or root descriptors"));
     }

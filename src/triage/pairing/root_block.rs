@@ -46,7 +46,7 @@ impl RootBlock {
         let (variable, members) = module.variables.iter().find_map(|&variable| {
             let block = module.pointer_type(variable)?.1;
             let TypeDef::Struct(members) = &module.types[block] else { return None };
-            let named = side.lookup.name(module, block, None) == Some("RootConstants");
+            let named = side.block_name(variable) == "RootConstants";
             (named && side.name(variable) == "registers").then_some((variable, members))
         })?;
         let addresses = members.iter().take_while(|&&ty| ty == Type::U32.vector(2)).count() as u32;

@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::binder::Target;
 use crate::exec::Program;
 use crate::ir::{
-    Class, Descriptor, DescriptorId, Lookup, Module, Naming, Op, ResourceKind, Stage, Value,
+    Class, Descriptor, DescriptorId, Lookup, Module, Naming, Op, Operand, ResourceKind, Stage,
+    TypeDef, Value,
 };
 use crate::profile::Profile;
 use crate::scan::{Access, Scan};
@@ -58,6 +59,8 @@ pub struct Side<'a> {
     /// The push constant block, if code uses it.
     pub push: Option<Value>,
     used: Vec<bool>,
+    /// The first name of each type: dxil-spirv may give a block a second.
+    type_names: FxHashMap<Operand, &'a str>,
     /// The instructions that take each variable or access chain.
     users: FxHashMap<Value, Vec<Value>>,
 }
@@ -71,7 +74,7 @@ impl<'a> Side<'a> {
                 used[module.literal(value, 0) as usize] = true;
             }
             let is_pointer =
-                |arg: &Value| matches!(module[*arg].op, Op::Variable | Op::AccessChain);
+                |arg: &Value| module[*arg].op == Op::Variable || is_chain(module, *arg);
             for pointer in module.args(value).filter(is_pointer) {
                 users.entry(pointer).or_default().push(value);
             }
@@ -84,7 +87,13 @@ impl<'a> Side<'a> {
                 && users.contains_key(variable)
         });
         let (lookup, scan) = (Lookup::new(module), Scan::new(module, profile).ok());
-        Self { module, lookup, stage: program.stage, scan, push, used, users }
+        let of_types = module
+            .names
+            .iter()
+            .rev()
+            .filter(|it| matches!(it.target, Operand::Type(_)) && it.member.is_none());
+        let type_names = of_types.map(|name| (name.target, name.text.as_str())).collect();
+        Self { module, lookup, stage: program.stage, scan, push, used, type_names, users }
     }
 
     pub fn is_direct3d(&self) -> bool {
@@ -113,7 +122,7 @@ impl<'a> Side<'a> {
 
     /// The access chains that start from a variable.
     pub fn chains(&self, variable: Value) -> impl Iterator<Item = Value> {
-        self.users(variable).filter(|&user| self.module[user].op == Op::AccessChain)
+        self.users(variable).filter(|&user| is_chain(self.module, user))
     }
 
     pub fn variables(&self, id: DescriptorId) -> impl Iterator<Item = Value> {
@@ -128,13 +137,27 @@ impl<'a> Side<'a> {
         own.or_else(of_type).unwrap_or_default()
     }
 
+    /// The name of the block that a variable holds, or holds an array of; empty if it has none.
+    pub fn block_name(&self, variable: Value) -> &'a str {
+        let module = self.module;
+        let block = module.pointer_type(variable).map(|(_, ty)| match module.types[ty] {
+            TypeDef::Array { element, .. } => element,
+            _ => ty,
+        });
+        block.and_then(|block| self.type_names.get(&block.into()).copied()).unwrap_or_default()
+    }
+
+    /// Whether one of a descriptor's variables has a block of this name. dxil-spirv names its blocks
+    /// by their purpose, whatever it calls the variables.
+    pub fn has_block(&self, id: DescriptorId, name: &str) -> bool {
+        self.variables(id).any(|variable| self.block_name(variable) == name)
+    }
+
     pub fn form(&self, id: DescriptorId) -> Form {
         let descriptor = &self.module[id];
         let writable = descriptor.class == Class::Uav;
         match (descriptor.kind, self.module.types.as_image(descriptor.ty)) {
             (ResourceKind::ConstantBuffer, _) => Form::Constants,
-            // dxil-spirv's block for a heap of constant buffers, which may be storage buffers.
-            _ if descriptor.name == "BindlessCBV" => Form::Constants,
             (ResourceKind::Sampler, _) => Form::Sampler,
             (ResourceKind::AccelerationStructure, _) => Form::AccelerationStructure,
             (ResourceKind::Image, Some(image)) => {
@@ -154,6 +177,10 @@ impl<'a> Side<'a> {
         let own = self.form(id);
         own == form || own == Form::Words && form == Form::words_as_texels(self.module[id].class)
     }
+}
+
+fn is_chain(module: &Module, value: Value) -> bool {
+    matches!(module[value].op, Op::AccessChain | Op::InBoundsAccessChain)
 }
 
 /// `0.3 "albedo"`, for messages.

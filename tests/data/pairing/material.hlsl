@@ -14,7 +14,7 @@ float4 main(float2 uv : TEXCOORD0, float depth : TEXCOORD1, float3 eye : EYE) : 
 {
     float3 normal = normals.Sample(wrapped, uv * tiling).xyz;
     float4 colour = albedo.Sample(wrapped, uv) + albedo.Sample(clamped, uv * 3);
-    colour.rgb *= saturate(dot(normal, sun)) + sky.Sample(clamped, eye).rgb;
+    colour.rgb *= abs(dot(normal, sun)) + sky.Sample(clamped, eye).rgb;
     colour += palette[palette_entry] + fog[palette_entry & 3] * depth;
     return colour * tint * exposure;
 }

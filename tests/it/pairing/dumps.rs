@@ -51,8 +51,12 @@ fn the_bindless_command_line_needs_no_option() {
 #[test]
 fn the_root_signature_that_fits_is_found_in_the_folder() {
     let stray = b"fn main() {}".to_vec();
-    let (_folder, [source, other]) =
-        dump(&[(UNUSED, signature(UNUSED)), (USED, signature(USED)), ("copy.rs", signature(USED)), ("main.rs", stray)]);
+    let (_folder, [source, other]) = dump(&[
+        (UNUSED, signature(UNUSED)),
+        (USED, signature(USED)),
+        ("copy.rs", signature(USED)),
+        ("main.rs", stray),
+    ]);
     assert_same(&source, &other, &[], &format!("vkd3d-proton's layout of {USED}"));
 }
 
@@ -62,7 +66,12 @@ fn a_missing_or_wrong_root_signature_is_no_miscompile() {
     assert_refused(&source, &other, &[], "--root-signature");
     let [used, unused] = [USED, UNUSED].map(|name| data(&format!("dump/{name}")));
     assert_refused(&source, &other, &["--root-signature", &unused], "does not fit");
-    assert_same(&source, &other, &["--root-signature", &used], "vkd3d-proton's layout of the given");
+    assert_same(
+        &source,
+        &other,
+        &["--root-signature", &used],
+        "vkd3d-proton's layout of the given",
+    );
 }
 
 #[test]

@@ -20,7 +20,8 @@ fn text(path: &Path) -> &str {
 /// The report of `compare`.
 #[track_caller]
 fn compare(source: &str, other: &str, options: &[&str]) -> Value {
-    let output = shaderscope([&["compare", source, other, "--json", "--tries", "8"], options].concat());
+    let output =
+        shaderscope([&["compare", source, other, "--json", "--tries", "8"], options].concat());
     serde_json::from_slice(&output.stdout)
         .unwrap_or_else(|_| panic!("{other}: {}", String::from_utf8_lossy(&output.stderr)))
 }
@@ -30,7 +31,10 @@ fn compare(source: &str, other: &str, options: &[&str]) -> Value {
 fn assert_same(source: &str, other: &str, options: &[&str], by: &str) -> Value {
     let report = compare(source, other, options);
     assert_eq!(report["verdict"], "same", "{other}: {report}");
-    assert!(report["pairing"]["by"].as_str().is_some_and(|it| it.starts_with(by)), "{other}: {report}");
+    assert!(
+        report["pairing"]["by"].as_str().is_some_and(|it| it.starts_with(by)),
+        "{other}: {report}"
+    );
     report
 }
 
@@ -56,6 +60,7 @@ fn edited(name: &str, mut edit: impl FnMut(u32, &mut [u32])) -> tempfile::NamedT
 
 fn module_file(words: &[u32]) -> tempfile::NamedTempFile {
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>()).unwrap();
+    std::fs::write(&file, words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+        .unwrap();
     file
 }

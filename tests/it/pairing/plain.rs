@@ -38,7 +38,7 @@ fn our_own_output_is_paired_in_every_profile() {
         &data("gather.dxil"),
         "samples/maxwell/histogram.dksh",
         "samples/maxwell/textured.dksh",
-        "samples/tgsi/downsample.tgsi",
+        "tests/data/tgsi/instanced_sprites.tgsi",
     ] {
         for profile in ["vulkan", "opengl", text(&texel)] {
             let made = shaderscope(["translate", source, "-o", text(&out), "--profile", profile]);
@@ -50,7 +50,10 @@ fn our_own_output_is_paired_in_every_profile() {
 
 #[test]
 fn uneven_bindings_are_not_guessed_and_bind_settles_them() {
-    let (source, other) = (data("material.dxbc"), rebound(|binding| [7, 3, 9].get(binding as usize).map_or(binding + 20, |&it| it)));
+    let (source, other) = (
+        data("material.dxbc"),
+        rebound(|binding| [7, 3, 9].get(binding as usize).map_or(binding + 20, |&it| it)),
+    );
     let other = text(other.path());
     assert_refused(&source, other, &[], "?=0.7");
     let binds = ["--bind=b0=0.7", "--bind=b1=0.3", "--bind=Object=0.9"];
@@ -66,7 +69,9 @@ fn stage_ports_follow_their_semantics() {
     let moved = report["pairing"]["moved"].as_array().unwrap();
     let packed = moved.iter().find(|it| it["other"].as_str().unwrap().contains("TEXCOORD1"));
     assert_eq!(packed.unwrap()["source"], "input location0[2]");
-    assert_same("tests/data/dxil/hull.dxil", &data("hull.plain.spv"), &[], "");
+    for (source, other) in [("patch.dxil", "patch.plain.spv"), ("patch.dxbc", "patch.vkd3d.spv")] {
+        assert_same(&data(source), &data(other), &[], "");
+    }
 }
 
 #[test]
