@@ -79,6 +79,8 @@ impl Works {
 pub struct Index<'a> {
     pub record: &'a Record,
     lineages: Vec<u64>,
+    /// Whether the guide contradicts a node, or a value of its own that it was made from.
+    doubted: Vec<bool>,
     /// The first node of each lane that brought a value of this lineage into being.
     values: FxHashMap<(u32, u64), u32>,
     by_lineages: Works,
@@ -106,14 +108,22 @@ pub struct Match {
 impl<'a> Index<'a> {
     /// `guide` is the source, if this is the other side.
     pub fn new(record: &'a Record, guide: Option<&Self>) -> Self {
-        let (lineages, values, by_lineages, by_bits, keys, accesses) = Default::default();
-        let mut index =
-            Self { record, lineages, values, by_lineages, by_bits, events: keys, accesses };
+        let (lineages, doubted, values, by_lineages, by_bits, keys, accesses) = Default::default();
+        let mut index = Self {
+            record,
+            lineages,
+            doubted,
+            values,
+            by_lineages,
+            by_bits,
+            events: keys,
+            accesses,
+        };
         let mut point = 0;
         for event in events(record) {
             let (first, key) = (index.lineages.len() as u32, event_key(event));
             index.events.entry(key).or_default().push(first);
-            event.iter().for_each(|node| index.trace(node));
+            event.iter().for_each(|node| index.trace(node, guide));
             if let Some(guide) = guide.filter(|_| matches!(event[0].role, Role::Compute(_))) {
                 point = index.follow(guide, event, key, point).unwrap_or(point);
             }
@@ -123,7 +133,7 @@ impl<'a> Index<'a> {
     }
 
     /// Gives the next node its lineage.
-    fn trace(&mut self, node: &Node) {
+    fn trace(&mut self, node: &Node, guide: Option<&Self>) {
         let uses = self.record.uses(node);
         let is_passed_on = |used: &&Use| {
             used.node.is_some_and(|from| self.record.nodes[from as usize].bits == node.bits)
@@ -142,7 +152,17 @@ impl<'a> Index<'a> {
             }
             Role::Address | Role::Branch => None,
         };
-        self.lineages.push(lineage.unwrap_or(hash(node.bits)));
+        let lineage = lineage.unwrap_or(hash(node.bits));
+        let is_doubted = |guide: &Self| {
+            let is_computed = matches!(node.role, Role::Compute(_));
+            let is_made_up = !is_computed || !guide.values.contains_key(&(node.lane, lineage));
+            let operands = if is_computed { uses } else { &uses[..uses.len().min(1)] };
+            let mut from = operands.iter().filter_map(|used| used.node);
+            is_made_up
+                && (from.any(|from| self.doubted[from as usize]) || guide.contradicts(self, node))
+        };
+        self.doubted.push(guide.is_some_and(is_doubted));
+        self.lineages.push(lineage);
     }
 
     /// Finds the last event's like in `guide`, near its node `point`, and takes over its lineages
@@ -161,20 +181,28 @@ impl<'a> Index<'a> {
         let nearby = starts[next.saturating_sub(8)..].iter().copied().take(16);
         let is_telling = varies(event) || event.iter().any(|node| is_rare(node.bits));
         let like = nearby.filter(|at| is_telling || distance(at).2 < NEAR).min_by_key(distance)?;
-        let is_contradicted = |node: &Node| {
-            let mut rivals = guide.by_lineages.get(self.keys(node)[0]).peekable();
-            rivals.peek().is_some()
-                && rivals.all(|at| guide.record.nodes[at as usize].bits != node.bits)
-        };
         let lost: SmallVec<[usize; 32]> =
             (0..event.len()).filter(|&rank| !guide.values.contains_key(&own(rank))).collect();
-        if !is_telling && lost.iter().any(|&rank| is_contradicted(&event[rank])) {
+        let is_doubted = |&rank: &usize| match is_telling {
+            true => guide.contradicts(self, &event[rank]),
+            false => self.doubted[first + rank],
+        };
+        if lost.iter().any(is_doubted) {
             return None;
         }
         for rank in lost {
+            self.doubted[first + rank] = false;
             self.lineages[first + rank] = *guide.lineages.get(like as usize + rank)?;
         }
         Some(like)
+    }
+
+    /// Whether this side works on the very operands of a node of `theirs`, and never gets its result.
+    fn contradicts(&self, theirs: &Self, node: &Node) -> bool {
+        let mut rivals = self.by_lineages.get(theirs.keys(node)[0]).peekable();
+        matches!(node.role, Role::Compute(_))
+            && rivals.peek().is_some()
+            && rivals.all(|at| self.record.nodes[at as usize].bits != node.bits)
     }
 
     fn add(&mut self, at: u32, node: &Node) {
@@ -239,7 +267,8 @@ impl<'a> Index<'a> {
                     self.with_operands_of(theirs, node).map(|mut nodes| nodes.find(is_alike));
                 // A result that repeats an operand is on the other side whether it is right or not.
                 let operands = operands(theirs.record, node);
-                let is_new = operands.iter().all(|&used| theirs.lineage(used) != lineage);
+                let is_new = operands.iter().all(|&used| theirs.lineage(used) != lineage)
+                    && !self.contradicts(theirs, node);
                 let sure = exact.or(by_value
                     .filter(|_| is_new && (is_rare(node.bits) || lineage != hash(node.bits))));
                 (sure.or(alike), sure.is_some())

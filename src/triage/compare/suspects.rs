@@ -6,7 +6,7 @@
 //! for most where the source got another result from the very same operands.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::matching::{Index, is_rare, operands};
 use super::mismatch::Mismatch;
@@ -85,21 +85,52 @@ impl Court<'_> {
         lanes.into_iter().for_each(|lane| self.nominate(lane));
         // An output may be wrong although each value on the way is one that the source has.
         for &(writer, bits) in ends {
-            let is_alone = self.other.is_root(writer) && !self.other.matches[writer as usize].firm;
-            let weight = if is_alone { 0.3 } else { 0.02 };
+            let is_alone = self.other.is_known(self.other.record.uses(self.other.node(writer))[0])
+                && !self.other.matches[writer as usize].firm;
+            let weight = if is_alone { 0.5 } else { 0.02 };
             self.charge_copies(Use { node: Some(writer), bits }, Some(bits), None, weight);
         }
+        self.nominate_places();
         self.nominate_branches();
     }
 
+    /// A right value may go to the wrong place, by an index that the source has for another use,
+    /// and the wrong one of several right values to the right place.
+    fn nominate_places(&mut self) {
+        let (other, mut makers, mut values) = (&self.other, Vec::new(), Vec::new());
+        for ((at, node), matched) in (0..).zip(&other.record.nodes).zip(&other.matches) {
+            let Role::Write(count) = node.role else { continue };
+            let (value, place) = other.record.uses(node).split_at(count.into());
+            if node.place.is_some()
+                && !matched.firm
+                && value.first().is_some_and(|&used| other.is_known(used))
+            {
+                let index =
+                    place.first().and_then(|used| used.node).and_then(|at| other.index_behind(at));
+                makers.extend(index.filter(|&at| other.reach[at as usize] == Reach::Direct));
+                values.extend((other.is_reached(at) && !matched.strays).then_some(value[0]));
+            }
+        }
+        values
+            .into_iter()
+            .take(MOST_FOLLOWED)
+            .for_each(|used| self.charge_copies(used, None, None, 0.3));
+        for at in makers {
+            self.charge(self.other.node(at).value, Charge::new(at, 0.2, WRONG_PLACE));
+        }
+    }
+
     fn nominate(&mut self, lane: u32) {
-        let (mut weight, mut named) = (1.0, Vec::new());
+        let (mut weight, mut named, mut lineages) = (1.0, Vec::new(), BTreeSet::new());
         for at in self.other.strangers[&lane].clone() {
             // An instruction may be harmless at first, so it is heard again if it is contradicted.
             let key = (self.other.node(at).value, self.contradiction(at).is_some());
             if !named.contains(&key) {
                 named.push(key);
-                weight *= 1.0 - 0.85 * self.charge_node(at, weight);
+                // A computation that is spelled out again and again is heard in full once.
+                let lineage = self.other.index.lineage(Use { node: Some(at), bits: 0 });
+                let share = if lineages.insert(lineage) || key.1 { 1.0 } else { 0.3 };
+                weight *= 1.0 - 0.85 * (share * self.charge_node(at, weight * share)).powi(2);
             }
             if named.len() >= NOMINATIONS || weight < 0.01 {
                 break;
@@ -162,6 +193,7 @@ impl Court<'_> {
         let rival = self.rival(at).filter(|rival| is_root || rival.has_same_operands);
         let alone =
             match self.other.reach[at as usize] {
+                _ if self.other.is_constant(at) => 0.04,
                 Reach::Direct if is_root => 0.6,
                 Reach::Direct => 0.15,
                 _ => 0.04,

@@ -48,7 +48,9 @@ impl<'a> Walk<'a> {
         writers.iter().for_each(|&writer| walk.reach[writer as usize] = Reach::Direct);
         walk.go_back(lanes.iter().copied().collect());
         for (at, node) in (0..).zip(&record.nodes) {
-            let is_tainted = |from| walk.is_strange(from) || walk.inherits[from as usize];
+            let is_tainted = |from| {
+                walk.is_strange(from) && !walk.is_constant(from) || walk.inherits[from as usize]
+            };
             let inherits = record.uses(node).iter().filter_map(|used| used.node).any(is_tainted);
             let matched = walk.matches[at as usize];
             walk.inherits.push(inherits && !matched.firm);
@@ -73,14 +75,10 @@ impl<'a> Walk<'a> {
                 self.reach[at] = Reach::Direct;
             }
             let own = self.reach[at];
-            let is_known = |used: Use| {
-                let maker = self.copies(used).last().map_or(used.node, |copy| self.before(copy));
-                maker.is_none_or(|maker| self.matches[maker as usize].firm)
-            };
             // A place that the other side also goes to is less likely to be the wrong one.
             let of_place = match node.place {
                 _ if matched.strays => Reach::Direct,
-                Some(_) if node.role != Role::Read && is_known(uses[0]) => Reach::Direct,
+                Some(_) if node.role != Role::Read && self.is_known(uses[0]) => Reach::Direct,
                 None if node.role == Role::Read && uses[0].node.is_none() => own,
                 _ => Reach::Possible,
             };
@@ -126,6 +124,17 @@ impl<'a> Walk<'a> {
         !self.inherits[at as usize]
     }
 
+    /// Whether the other side has the value that these copies bring.
+    pub fn is_known(&self, used: Use) -> bool {
+        let maker = self.copies(used).last().map_or(used.node, |copy| self.before(copy));
+        maker.is_none_or(|maker| self.matches[maker as usize].firm)
+    }
+
+    /// Whether it computes with constants alone, as a translator that does not fold them will.
+    pub fn is_constant(&self, at: u32) -> bool {
+        self.record.uses(self.node(at)).iter().all(|used| used.node.is_none())
+    }
+
     /// A lane's first node that is surely missing from the other side.
     pub fn parting(&self, lane: u32) -> Option<u32> {
         self.strangers.get(&lane)?.iter().copied().find(|&at| is_rare(self.node(at).bits))
@@ -134,6 +143,13 @@ impl<'a> Walk<'a> {
     /// The node that a copy takes its value from.
     pub fn before(&self, at: u32) -> Option<u32> {
         self.record.uses(self.node(at)).first()?.node
+    }
+
+    /// The computation that gave a pointer or a coordinate its first index that is not constant.
+    pub fn index_behind(&self, at: u32) -> Option<u32> {
+        let varying = |&at: &u32| self.record.uses(self.node(at)).iter().find_map(|used| used.node);
+        let mut chain = std::iter::successors(Some(at), varying).take(LONGEST_CHAIN);
+        chain.find(|&at| matches!(self.node(at).role, Role::Compute(_)))
     }
 
     /// The copies that brought an operand, nearest first.
