@@ -106,6 +106,7 @@ impl Compiler<'_> {
     }
 
     fn opaque(&mut self, out: Span) -> Result<()> {
+        use SubgroupOp::Listed;
         use spirv::Op::*;
         match opaque_opcode(self.module, self.value) {
             Some(Nop | Line | NoLine | AssumeTrueKHR | ExtInstWithForwardRefsKHR) => Ok(()),
@@ -113,6 +114,16 @@ impl Compiler<'_> {
             Some(ReadClockKHR) => {
                 self.emit(Action::Fill(Cell::undefined(Cause::Operation, self.value)), out);
                 Ok(())
+            }
+            Some(SubgroupAllKHR) => self.subgroup(Listed(Op::GroupNonUniformAll), out),
+            Some(SubgroupAnyKHR) => self.subgroup(Listed(Op::GroupNonUniformAny), out),
+            Some(SubgroupAllEqualKHR) => self.subgroup(Listed(Op::GroupNonUniformAllEqual), out),
+            Some(SubgroupBallotKHR) => self.subgroup(Listed(Op::GroupNonUniformBallot), out),
+            Some(SubgroupFirstInvocationKHR) => {
+                self.subgroup(Listed(Op::GroupNonUniformBroadcastFirst), out)
+            }
+            Some(SubgroupReadInvocationKHR) => {
+                self.subgroup(Listed(Op::GroupNonUniformBroadcast), out)
             }
             Some(GroupNonUniformPartitionEXT) => self.subgroup(SubgroupOp::Partition, out),
             Some(GroupNonUniformRotateKHR) => {
@@ -242,12 +253,13 @@ impl Compiler<'_> {
 
     fn subgroup(&mut self, op: SubgroupOp, out: Span) -> Result<()> {
         use Op::{GroupNonUniformQuadAllKHR, GroupNonUniformQuadAnyKHR};
-        let has_scope = !matches!(
-            op,
-            SubgroupOp::Partition
-                | SubgroupOp::Listed(GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR)
-        );
-        let number = self.literals().next().filter(|_| matches!(op, SubgroupOp::Listed(_)));
+        // The literal of an opaque instruction is its opcode.
+        let own = self.module[self.value].op;
+        let has_scope = match own {
+            Op::Opaque => matches!(op, SubgroupOp::Rotate { .. }),
+            _ => !matches!(own, GroupNonUniformQuadAllKHR | GroupNonUniformQuadAnyKHR),
+        };
+        let number = self.literals().next().filter(|_| own != Op::Opaque);
         let operation = GroupOperation::from_u32(number.unwrap_or(0))
             .ok_or_else(|| error!("its group operation is not known"))?;
         let module = self.module;

@@ -41,6 +41,22 @@ fn images_of_every_kind_are_filtered_gathered_and_queried() {
 }
 
 #[test]
+fn the_votes_and_ballots_of_opengl_run() {
+    let settings = Settings { wave_size: Some(4), ..Settings::default() };
+    at_every_step("votes.comp", r#"{"resources": {"0.0": {"zeros": 48}}}"#, &settings, |ran| {
+        let expected = [
+            [0, 0, 0, 0, 1, 1, 1, 1],
+            [1, 1, 1, 1, 0, 0, 0, 0],
+            [0, 0, 0, 0, 1, 1, 1, 1],
+            [9, 9, 9, 9, 4, 4, 4, 4],
+            [20, 20, 20, 20, 60, 60, 60, 60],
+            [0, 1, 0, 1, 0, 5, 0, 5],
+        ];
+        assert_eq!(ran.words("0.0").as_chunks().0, expected);
+    });
+}
+
+#[test]
 fn wave_operations_see_the_lanes_that_run_together() {
     let in_one_wave = [
         [28; 8],
