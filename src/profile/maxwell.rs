@@ -99,6 +99,8 @@ pub struct Maxwell {
     pub program: Option<u32>,
     /// The words of the compiler's constant buffer.
     pub constants: Option<Vec<u32>>,
+    /// The address of the first code word, as JMP, JMX and JCAL count.
+    pub code_address: Option<u32>,
     pub workgroup_size: Option<[u32; 3]>,
     pub shared_bytes: Option<u32>,
     pub local_bytes: Option<u32>,

@@ -64,8 +64,13 @@ impl Header {
     pub fn has_generic(&self, word: u32, output: bool) -> bool {
         match self.stage() {
             Some(Stage::Pixel) => self.interpolation(word) != 0,
-            _ => self.bits(if output { 0x36 * 8 } else { 0x18 * 8 } + word, 1) != 0,
+            _ => self.has_attribute(0x80 + 4 * word, output),
         }
+    }
+
+    /// Whether a stage before the pixels has an input, or an output, at an address.
+    pub fn has_attribute(&self, address: u32, output: bool) -> bool {
+        self.bits(if output { 0x32 * 8 } else { 0x14 * 8 } + address / 4, 1) != 0
     }
 
     /// 0 unused, 1 flat, 2 perspective, 3 linear.

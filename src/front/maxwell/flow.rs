@@ -88,6 +88,11 @@ fn popped_by(opcode: Opcode) -> Option<Opcode> {
     }
 }
 
+/// The option that may bring a jump's target into the code.
+fn hint(jump: Instruction) -> &'static str {
+    if jump.is_absolute() { " (maxwell.code_address)" } else { "" }
+}
+
 pub fn transfers(instruction: Instruction) -> bool {
     use Opcode::*;
     matches!(instruction.opcode, Bra | Brx | Cal | Sync | Brk | Cont | Ret | Longjmp | Exit)
@@ -109,6 +114,8 @@ struct Walker<'a> {
     code: &'a [Instruction],
     /// The compiler's constants and their bank.
     data: Option<(&'a [u32], u32)>,
+    /// Where the first word is in the code region.
+    code_address: u32,
     leaders: Vec<bool>,
     tokens: Vec<Token>,
     stacks: FxHashMap<Token, u32>,
@@ -120,10 +127,11 @@ struct Walker<'a> {
 }
 
 impl Flow {
-    pub fn new(code: &[Instruction], data: Option<(&[u32], u32)>) -> Self {
+    pub fn new(code: &[Instruction], data: Option<(&[u32], u32)>, code_address: u32) -> Self {
         let mut walker = Walker {
             code,
             data,
+            code_address,
             leaders: vec![false; code.len()],
             tokens: vec![Token { popped_by: 0, target: 0, below: 0, depth: 0 }],
             stacks: FxHashMap::default(),
@@ -164,8 +172,16 @@ impl Walker<'_> {
         }
     }
 
-    fn instruction_at(&self, address: i64) -> Option<usize> {
+    fn instruction_at(&self, address: u32) -> Option<usize> {
         index_at(address).filter(|&index| index < self.code.len())
+    }
+
+    /// The code address that an instruction names, to which a BRX adds its register.
+    fn destination(&self, index: usize) -> u32 {
+        match self.code[index] {
+            jump if jump.is_absolute() => (jump.offset() as u32).wrapping_sub(self.code_address),
+            branch => branch.target(address_of(index)) as u32,
+        }
     }
 
     fn target(&self, index: usize) -> Result<usize> {
@@ -174,9 +190,9 @@ impl Walker<'_> {
             !instruction.is(Field::ConstantB),
             "a target in a constant buffer is not supported"
         );
-        let target = self.instruction_at(instruction.target(address_of(index)));
-        target.ok_or_else(|| {
-            error!("the target of this {} is not in the code", instruction.mnemonic())
+        self.instruction_at(self.destination(index)).ok_or_else(|| {
+            let hint = hint(instruction);
+            error!("the target of this {} is not in the code{hint}", instruction.mnemonic())
         })
     }
 
@@ -331,27 +347,27 @@ impl Walker<'_> {
             !self.code[index].is(Field::ConstantB),
             "a target in a constant buffer is not supported"
         );
-        let base = self.code[index].target(address_of(index));
+        let base = self.destination(index);
         let mut cases: Vec<_> = match self.table(index) {
             Some(table) => {
-                let case = |&value: &u32| {
-                    Some((value, self.instruction_at(base + i64::from(value as i32))?))
-                };
+                let case =
+                    |&value: &u32| Some((value, self.instruction_at(base.wrapping_add(value))?));
                 table.iter().map_while(case).take(MAX_CASES + 1).collect()
             }
             None => {
                 let ways_in = |target: usize| {
-                    let address = i64::from(address_of(target));
+                    let address = address_of(target);
                     let scheduling = target.is_multiple_of(3).then_some(address - 8);
                     scheduling
                         .into_iter()
                         .chain([address])
-                        .map(move |at| ((at - base) as u32, target))
+                        .map(move |at| (at.wrapping_sub(base), target))
                 };
                 self.possible_targets(index).into_iter().flat_map(ways_in).collect()
             }
         };
-        ensure!(!cases.is_empty(), "the table of this BRX holds no place in the code");
+        let hint = hint(self.code[index]);
+        ensure!(!cases.is_empty(), "the table of this jump holds no place in the code{hint}");
         ensure!(cases.len() <= MAX_CASES, "this BRX may have over {MAX_CASES} targets");
         cases.sort_unstable();
         cases.dedup();

@@ -64,8 +64,8 @@ pub fn decode(bytes: &[u8], path: Option<&Path>, profile: &Profile) -> Result<Bo
         driver
     });
     let layout = Layout::new(driver, stage);
-    let mut flow =
-        Flow::new(&code, program.constants.as_deref().map(|data| (data, layout.data_bank)));
+    let data = program.constants.as_deref().map(|data| (data, layout.data_bank));
+    let mut flow = Flow::new(&code, data, profile.maxwell.code_address.unwrap_or(0));
     flow.fault = flow.fault.map(|fault| {
         let index = fault.origin().index() - 1;
         fault.at_byte(program.code_offset + address_of(index) as usize)

@@ -14,6 +14,15 @@ use crate::ir::{
 /// A handle outside the driver's tables is known by its constant buffer, counted from this space.
 const FIRST_UNIFORM_SPACE: u32 = 3;
 
+/// The longest array of handles outside the tables.
+const MAX_HANDLE_WORDS: u32 = 1024;
+/// How far an index into handles outside the tables is taken to reach, if nothing bounds it.
+const ASSUMED_HANDLE_WORDS: u32 = 64;
+/// The space and register of the compiler's constants, when their values are not known.
+const COMPILER_CONSTANTS: (u32, u32) = (1, 1);
+/// The bits of a handle that name its texture. Those above name its sampler.
+const TEXTURE_BITS: u64 = 20;
+
 /// Space, register, whether it is an array, type, and the place of a separate sampler.
 type Key = (u32, u32, bool, Type, Option<(DescriptorId, u32)>);
 
@@ -33,17 +42,41 @@ fn table_of(module: &Module, slot: Slot) -> Option<Table> {
     })
 }
 
-/// Where a handle comes from. Its texture and its sampler may be loaded apart, masked and joined.
-fn loads(module: &Module, handle: Value) -> (Value, Option<Value>) {
-    let part = |value| {
-        let value = without_casts(module, value);
-        let masked = operands_of(module, value, Op::BitwiseAnd)
-            .filter(|&[_, mask]| module.constant_bits(mask).is_some());
-        masked.map_or(value, |[word, _]| without_casts(module, word))
+/// The word that a half of a handle is shifted or masked from, and whether that shows it to be the
+/// sampler's.
+fn half_of_handle(module: &Module, half: Value) -> (Value, bool) {
+    let constant = |value| module.constant_bits(without_casts(module, value));
+    let is_mask = |value| {
+        let buffer = slot_of(module, without_casts(module, value)).map(|slot| &module[slot.buffer]);
+        constant(value).is_some()
+            || buffer.is_some_and(|own| (own.space, own.register) == COMPILER_CONSTANTS)
     };
-    match operands_of(module, without_casts(module, handle), Op::BitwiseOr) {
-        Some([texture, sampler]) => (part(texture), Some(part(sampler))),
-        None => (part(handle), None),
+    let (mut word, mut is_sampler) = (without_casts(module, half), false);
+    if let Some([sampler, count]) = operands_of(module, word, Op::ShiftLeftLogical)
+        && constant(count) == Some(TEXTURE_BITS)
+    {
+        (word, is_sampler) = (without_casts(module, sampler), true);
+    }
+    if let Some([a, b]) = operands_of(module, word, Op::BitwiseAnd)
+        && let Some((masked, mask)) = [(a, b), (b, a)].into_iter().find(|pair| is_mask(pair.1))
+    {
+        word = without_casts(module, masked);
+        is_sampler |= constant(mask).is_some_and(|mask| mask % (1 << TEXTURE_BITS) == 0);
+    }
+    (word, is_sampler)
+}
+
+/// Where a handle comes from. Its texture and its sampler may be loaded apart and joined.
+fn loads(module: &Module, handle: Value) -> Option<(Value, Option<Value>)> {
+    let Some(halves) = operands_of(module, without_casts(module, handle), Op::BitwiseOr) else {
+        let (word, is_sampler) = half_of_handle(module, handle);
+        return (!is_sampler).then_some((word, None));
+    };
+    match halves.map(|half| half_of_handle(module, half)) {
+        [(texture, false), (sampler, _)] | [(sampler, true), (texture, false)] => {
+            Some((texture, Some(sampler)))
+        }
+        _ => None,
     }
 }
 
@@ -72,7 +105,7 @@ impl Images {
             return Ok(());
         }
         let untraced = || error!("this handle cannot be traced to a constant buffer slot");
-        let (load, sampler) = loads(b, word);
+        let (load, sampler) = loads(b, word).ok_or_else(untraced)?;
         let slot = slot_of(b, load).ok_or_else(untraced)?;
         let fixed =
             |load| slot_of(b, load).filter(|slot| slot.index.is_none()).ok_or_else(untraced);
@@ -90,12 +123,15 @@ impl Images {
                 let count = reach(b, slot.index, table.stride, table.count - first);
                 (0, first, count, element(b, slot.index.filter(|_| count > 1), table.stride))
             }
-            None if slot.index.is_some() => {
-                bail!("an indexed handle is supported only in the driver's own table")
-            }
             None => {
                 let Descriptor { space, register, .. } = b[slot.buffer];
-                (FIRST_UNIFORM_SPACE + 32 * space + register, slot.offset / 4, 1, None)
+                let mut count = reach(b, slot.index, 4, u32::MAX);
+                if count > MAX_HANDLE_WORDS {
+                    count = ASSUMED_HANDLE_WORDS;
+                    b.assume(format!("an indexed handle is within {count} words of the first"));
+                }
+                let index = element(b, slot.index.filter(|_| count > 1), 4);
+                (FIRST_UNIFORM_SPACE + 32 * space + register, slot.offset / 4, count, index)
             }
         };
         let key = (
@@ -178,6 +214,21 @@ fn offset_part(module: &Module, part: Value) -> Option<u64> {
     })
 }
 
+/// The coordinates of a fetch plus its offsets, of which a layer has none.
+fn moved_coordinates(b: &mut Builder, fetch: Value, offsets: &[Value]) -> Value {
+    let (image, coordinates) = (b.arg(fetch, 0), b.arg(fetch, 1));
+    let count = b.types.as_image(b.ty(image)).map_or(offsets.len(), |image| image.coordinates());
+    let parts = (0..count).map(|axis| {
+        let part = b.extract(coordinates, axis as u32);
+        offsets.get(axis).map_or(part, |&offset| {
+            let offset = b.bitcast(offset, b.ty(part));
+            b.apply(Op::IAdd, [part, offset])
+        })
+    });
+    let parts: SmallVec<[Value; 3]> = parts.collect();
+    b.vector(&parts)
+}
+
 /// Vulkan takes an offset that is not constant only for a gather.
 pub fn fix_offset(b: &mut Builder, sample: Value) -> Result<()> {
     let (args, Some(form)) = (ImageArgs::of(b, sample), ImageForm::of(b[sample].op)) else {
@@ -191,13 +242,21 @@ pub fn fix_offset(b: &mut Builder, sample: Value) -> Result<()> {
     let is_vector = b[offset].op == Op::CompositeConstruct;
     let parts: SmallVec<[Value; 3]> =
         if is_vector { b.args(offset).collect() } else { [offset].into_iter().collect() };
-    let parts =
+    let known =
         parts.iter().map(|&part| offset_part(b, part).map(|bits| b.constant(Type::I32, bits)));
-    let Some(parts) = parts.collect::<Option<SmallVec<[Value; 3]>>>() else {
-        ensure!(
-            form.action == ImageAction::Gather,
-            "an offset that is not constant is supported only in a gather"
-        );
+    let Some(parts) = known.collect::<Option<SmallVec<[Value; 3]>>>() else {
+        match form.action {
+            ImageAction::Gather => {}
+            ImageAction::Fetch => {
+                let mut operands = SmallVec::<[Operand; 6]>::from_slice(b.operands(sample));
+                operands[1] = moved_coordinates(b, sample, &parts).into();
+                operands[form.mask_index()] = (args.mask ^ ImageOperands::OFFSET).bits().into();
+                operands.remove(form.mask_index() + 1 + range.start);
+                let op = b[sample].op;
+                b.rewrite(sample, op, &operands);
+            }
+            _ => bail!("an offset that is not constant is supported only in a gather or a fetch"),
+        }
         return Ok(());
     };
     let ty = b.ty(offset);

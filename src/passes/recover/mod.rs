@@ -4,7 +4,7 @@
 //! - a global access whose address is built on an entry of a table goes through that entry's
 //!   buffer, and that any other is recorded as an assumption at its instruction;
 //! - an image that is named by a handle in a register is the descriptor that the handle was loaded
-//!   for, and that the offset of a sample is a constant;
+//!   for, and that only a gather has an offset that is not a constant;
 //! - an input is not divided by w only to be multiplied by it again.
 
 mod buffers;
@@ -12,7 +12,7 @@ mod images;
 
 use crate::error::Result;
 use crate::ir::{
-    Builder, DescriptorId, ImageForm, Module, Op, Operand, Reason, ResourceKind, Value,
+    Builder, DescriptorId, ImageForm, Module, Op, Operand, Reason, ResourceKind, Type, Value,
 };
 
 /// A word that is loaded from a constant buffer, at `offset` plus `index` bytes.
@@ -43,20 +43,32 @@ fn displaced(module: &Module, value: Value) -> (Value, u32) {
     parts.unwrap_or((value, 0))
 }
 
-fn slot_of(module: &Module, load: Value) -> Option<Slot> {
+/// The word may be one of a pair that is loaded together.
+fn slot_of(module: &Module, word: Value) -> Option<Slot> {
+    let (load, bytes, within) = match operands_of(module, word, Op::CompositeExtract) {
+        Some([pair]) if module[pair].ty == Type::U32.vector(2) => {
+            (pair, 8, 4 * module.literal(word, 1))
+        }
+        _ => (word, 4, 0),
+    };
     let [pointer] = operands_of(module, load, Op::Load)?;
     let [handle, element] = operands_of(module, pointer, Op::BufferElement)?;
     let buffer = DescriptorId(module.literal(handle, 0));
-    let ty = module[load].ty;
+    let ty = module[word].ty;
     if module[buffer].kind != ResourceKind::ConstantBuffer || !ty.is_scalar() || ty.bits() != 32 {
         return None;
     }
-    if let Some(word) = module.constant_bits(element) {
-        return Some(Slot { buffer, offset: (word as u32).wrapping_mul(4), index: None });
-    }
-    let [address, _] = operands_of(module, element, Op::ShiftRightLogical)?;
-    let (index, offset) = displaced(module, address);
-    Some(Slot { buffer, offset, index: Some(index) })
+    let (index, offset) = match module.constant_bits(element) {
+        Some(element) => (None, (element as u32).wrapping_mul(bytes)),
+        None => {
+            let [address, _] = operands_of(module, element, Op::ShiftRightLogical)?;
+            let (index, offset) = displaced(module, address);
+            module
+                .constant_bits(address)
+                .map_or((Some(index), offset), |fixed| (None, fixed as u32))
+        }
+    };
+    Some(Slot { buffer, offset: offset.wrapping_add(within), index })
 }
 
 /// The element of a table that an index in bytes stands for.

@@ -35,7 +35,7 @@ fn control_flow_that_leads_nowhere_is_refused() {
         (&[0xf0f8_0000_0007_000f, EXIT], "offset 0x8: nothing pushed a target for this SYNC"),
         (&[0xe240_0001_0007_000f, EXIT], "offset 0x8: the target of this BRA is not in the code"),
         (&[0xe260_0fff_ff80_0040, EXIT], "a call recurses"),
-        (&[0xe210_0000_0007_000f, EXIT], "offset 0x8: JMP is not supported"),
+        (&[0xe210_0001_0007_000f, EXIT], "this JMP is not in the code (maxwell.code_address)"),
     ];
     for (words, wanted) in cases {
         let found = refusal(words, Stage::Compute);

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use shaderscope::Options;
-use shaderscope::exec::file::InputsFile;
+
 use shaderscope::exec::{Inputs, Port, Varying};
 use shaderscope::front::{self, Format};
 use shaderscope::ir::{Module, Stage, Type};
 use shaderscope::profile::Profile;
 
-use super::{EXIT, bare, code, data, maxwell, module, names, open, run};
+use super::{EXIT, bare, code, data, given, maxwell, module, names, open, run};
 use crate::support::{shaderscope, valid_spirv};
 
 fn assumes(module: &Module, text: &str) -> bool {
@@ -28,10 +28,7 @@ fn every_file_translates_to_valid_spirv() {
 #[test]
 fn known_answers() {
     for name in ["ka_collatz", "ka_histogram", "ka_local_sort"] {
-        let read = |kind| {
-            let text = String::from_utf8(data(&format!("{name}.{kind}.json"))).unwrap();
-            InputsFile::parse(&text, &|name| std::fs::read(name)).unwrap().inputs
-        };
+        let read = |kind| given(&String::from_utf8(data(&format!("{name}.{kind}.json"))).unwrap());
         for step in ["lift", "recover", "emit"] {
             let (mut inputs, wanted) = (read("inputs"), read("expected").resources);
             let run = run(&module(&data(&format!("{name}.dksh")), &maxwell(), step), &mut inputs);

@@ -3,7 +3,7 @@
 use shaderscope::front;
 use shaderscope::ir::Stage;
 
-use super::{EXIT, awkward, bare, code, compute};
+use super::{EXIT, STORE, awkward, bare, code, compute, one_lane};
 
 const LANES: usize = 128;
 
@@ -19,8 +19,6 @@ const PROLOGUE: [u64; 9] = [
     0x5c98_0780_0ff7_0006, // MOV R6, RZ
     0x5c98_0780_0ff7_0007, // MOV R7, RZ
 ];
-/// STG.E.128 [R22], R4
-const STORE: u64 = 0xeede_2000_0007_1604;
 
 /// The inputs and the results of each lane.
 fn lanes(body: &[u64]) -> Vec<([u32; 4], [u32; 4])> {
@@ -79,6 +77,13 @@ fn additions_carry_and_borrow() {
         (0x5cc5_0000_0037_0105, "IADD3.X R5, R1, -R3, R0"),
     ];
     check(&body, |[a, b, c, d]| pair(wide(a, b).wrapping_sub(wide(c, d)).wrapping_add(wide(b, a))));
+    let body = [
+        (0x5cc8_0100_0017_0004, "IADD3 R4, -R0, R1, R2"),
+        (0x39c8_00ff_ffb7_0005, "IADD3 R5, -R0, 0xffffb, R1"),
+    ];
+    check(&body, |[a, b, c, _]| {
+        vec![b.wrapping_sub(a).wrapping_add(c), b.wrapping_sub(a).wrapping_sub(5)]
+    });
     let body = [
         (0x5bd7_8280_0027_0004, "LEA R4.CC, R0, R2, 0x5"),
         (0x5bdf_00c0_5037_0005, "LEA.HI.X R5, R0, R3, R1, 0x5"),
@@ -202,6 +207,22 @@ fn conversions_saturate_and_round() {
         vec![((a >> cut << cut) as f32).to_bits(), f32::from((a >> 16) as i8).to_bits()]
     });
     let body = [
+        (0x5cb8_2000_0007_2a04, "I2F.F32.S32 R4, -R0"),
+        (0x5cba_0000_0007_2a05, "I2F.F32.S32 R5, |R0|"),
+        (0x5cb8_2600_0007_2206, "I2F.F32.S8 R6, -R0.B3"),
+        (0x5cb8_2000_0007_0a07, "I2F.F32.U32 R7, -R0"),
+    ];
+    check(&body, |[a, _, _, _]| {
+        let (word, byte) = (a as i32, (a >> 24) as i8);
+        let floats = [
+            word.wrapping_neg() as f32,
+            word.wrapping_abs() as f32,
+            byte.wrapping_neg().into(),
+            0.0 - a as f32,
+        ];
+        floats.map(f32::to_bits).into()
+    });
+    let body = [
         (0x5ce4_0000_0007_2804, "I2I.U8.S32.SAT R4, R0"),
         (0x5ce4_0000_0007_1a05, "I2I.S32.U32.SAT R5, R0"),
         (0x5ce0_0400_0007_3606, "I2I.S32.S16 R6, R0.H1"),
@@ -209,6 +230,28 @@ fn conversions_saturate_and_round() {
     check(&body, |[a, _, _, _]| {
         vec![(a as i32).clamp(0, 255) as u32, a.min(i32::MAX as u32), (a as i32 >> 16) as u32]
     });
+}
+
+#[test]
+fn absolute_jumps_count_from_the_code_address() {
+    for address in [0, 0x1000, 0xffff_ffc0u32] {
+        let to = |offset: u32| u64::from(address.wrapping_add(offset)) << 20;
+        let bytes = one_lane(&[
+            0x3848_0000_0027_0008,            // SHL R8, R0, 0x2
+            0xef94_0010_0007_0808,            // LDC R8, c[0x1][R8]
+            0xe200_0000_0007_080f | to(0),    // JMX R8
+            0xe220_0000_0000_0040 | to(0x58), // 0x48: JCAL
+            0xe210_0000_0007_000f | to(0x70), // 0x50: JMP
+            0x3810_0000_0017_0505,            // 0x58: IADD R5, R5, 0x1
+            0xe320_0000_0007_000f,            // RET
+        ]);
+        let mut options = bare(Stage::Compute);
+        options.profile.maxwell.workgroup_size = Some([1, 1, 1]);
+        options.profile.maxwell.constants = Some(vec![0x48, 0x50]);
+        options.profile.maxwell.code_address = Some(address).filter(|&given| given != 0);
+        let second = |case| compute(&bytes, &options, &[("ssbo0", &[case, 7, 0, 0])])[1];
+        assert_eq!([0, 1].map(second), [8, 7]);
+    }
 }
 
 #[test]

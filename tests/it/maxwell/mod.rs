@@ -1,7 +1,9 @@
 //! The Maxwell front end and the `recover` step.
 
+mod attributes;
 mod bad_input;
 mod files;
+mod images;
 mod instructions;
 mod kernels;
 mod listing;
@@ -9,6 +11,7 @@ mod recover;
 
 use std::path::Path;
 
+use shaderscope::exec::file::InputsFile;
 use shaderscope::exec::{Inputs, Program, Resource, Run, Settings, Setup};
 use shaderscope::front::{self, Format, Shader};
 use shaderscope::ir::{Module, Stage};
@@ -18,6 +21,8 @@ use shaderscope::{Options, Result};
 use crate::support;
 
 const EXIT: u64 = 0xe300_0000_0007_000f;
+/// STG.E.128 [R22], R4
+const STORE: u64 = 0xeede_2000_0007_1604;
 
 fn data(name: &str) -> Vec<u8> {
     support::read(&format!("tests/data/maxwell/{name}"))
@@ -54,6 +59,21 @@ fn bare(stage: Stage) -> Options {
 fn code(words: &[u64]) -> Vec<u8> {
     let groups = words.chunks(3).flat_map(|group| [&[0x001f_bc00_fde0_07ef][..], group].concat());
     groups.flat_map(u64::to_le_bytes).collect()
+}
+
+/// Code that loads the first four words of `ssbo0` into both R0 and R4 on, and stores R4 to R7
+/// there after `body`, which starts at 0x28.
+fn one_lane(body: &[u64]) -> Vec<u8> {
+    let before = [
+        0xef95_0000_1407_ff16, // LDC.64 R22, c[0x0][0x140]
+        0xeed6_2000_0007_1600, // LDG.E.128 R0, [R22]
+        0xeed6_2000_0007_1604, // LDG.E.128 R4, [R22]
+    ];
+    code(&[&before, body, &[STORE, EXIT]].concat())
+}
+
+fn given(json: &str) -> Inputs {
+    InputsFile::parse(json, &|name| std::fs::read(name)).unwrap().inputs
 }
 
 fn module(bytes: &[u8], options: &Options, step: &str) -> Module {

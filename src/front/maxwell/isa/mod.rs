@@ -198,7 +198,13 @@ impl Instruction {
         }
     }
 
-    /// Where a branch at `address` leads.
+    /// Whether it is a JMP, JMX or JCAL, whose target counts from the start of the code region.
+    pub fn is_absolute(self) -> bool {
+        matches!(self.opcode, Opcode::Bra | Opcode::Brx | Opcode::Cal)
+            && self.encoding.fields[Field::Offset as usize].width == 32
+    }
+
+    /// Where a relative branch at `address` leads.
     pub fn target(self, address: u32) -> i64 {
         i64::from(address) + 8 + i64::from(self.offset())
     }
@@ -275,6 +281,15 @@ impl Instruction {
         }
     }
 
+    /// The predicate that is set if a texel is not resident. Surface instructions complement its number.
+    pub fn fault_predicate(self) -> u32 {
+        if self.has(Field::Raw) {
+            PT - self.get(Field::Clamp)
+        } else {
+            self.get_or(Field::PredDest, PT)
+        }
+    }
+
     /// The mask of the components that TEXS or TLDS writes; 0 for a reserved value.
     pub fn components(self) -> u32 {
         let masks = match self.get(Field::Dest2) {
@@ -291,7 +306,7 @@ pub fn address_of(index: usize) -> u32 {
 }
 
 /// The instruction that runs next at an address, which may be that of a scheduling word.
-pub fn index_at(address: i64) -> Option<usize> {
-    let address = usize::try_from(address).ok().filter(|address| address % 8 == 0)?;
+pub fn index_at(address: u32) -> Option<usize> {
+    let address = address.is_multiple_of(8).then_some(address as usize)?;
     Some(address / 32 * 3 + (address % 32 / 8).saturating_sub(1))
 }

@@ -274,6 +274,10 @@ impl Instruction {
             (Source::Register(number), _) => register(number),
             (Source::Constant { bank, offset }, _) => constant(bank, offset),
             (Source::Immediate(bits), Number::Unsigned) => format!("{bits:#x}"),
+            // Its sign is extended all the same.
+            (Source::Immediate(bits), _) if self.opcode == Opcode::Iadd3 => {
+                format!("{:#x}", bits & 0xf_ffff)
+            }
             (Source::Immediate(bits), Number::Signed) => signed_hex((bits as i32).into()),
             (Source::Immediate(bits), Number::Halves) => {
                 format!("{}, {}", half(bits >> 16), half(bits))

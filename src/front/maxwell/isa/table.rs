@@ -121,9 +121,9 @@ table! {
         "ISCADD" 0xfff8 [R 0x5c18 K 0x4c18 I 0x3818]
         { PLUS_ONE@48, D CC@47, MINUS_1ST@48 A, MINUS_2ND@48 B, SHIFT }
         "ISCADD32I" 0xfc00 [W 0x1400] { , D CC@52, A, S32, SHIFT@53 };
-    Iadd3 "IADD3" 0xfff8 [R 0x5cc0] { ADD3_SHIFT@37 X@48,
+    Iadd3 "IADD3" 0xfff0 [R 0x5cc0] { ADD3_SHIFT@37 X@48,
         D CC@47, NEG_A@51 A PART_A@35, NEG_B@50 B PART_B@33, NEG_C@49 C PART_C@31 }
-        "IADD3" 0xfff8 [K 0x4cc0 I 0x38c0] { X@48, D CC@47, NEG_A@51 A, NEG_B@50 B, NEG_C@49 C };
+        "IADD3" 0xfff0 [K 0x4cc0 I 0x38c0] { X@48, D CC@47, NEG_A@51 A, NEG_B@50 B, NEG_C@49 C };
     Lea "LEA" 0xfff8 [R 0x5bd0 K 0x4bd0 I 0x36d0]
         { X@46, PD_OPT, D CC@47, NEG_A@45 A, B, SHIFT_OPT }
         "LEA.HI" 0xfff8 [R 0x5bd8] { X@38, PD_OPT, D CC@47, NEG_A@37 A, B, C, SHIFT_OPT@28 }
@@ -281,9 +281,12 @@ table! {
         { BARRIER@32 BARRIER_RED@35 IS_C@43 IS_B@44, BARRIER_ID, THREADS, P_OPT };
     B2r "B2R" 0xfff8 [R 0xf0b8] { BARRIER_READ@32, D, PD_OPT@45 };
 
-    Bra "BRA" 0xfff0 [R 0xe240] { UNIFORM@7 LMT@6, IF_CC@0, INDIRECT TARGET };
-    Brx "BRX" 0xfff0 [R 0xe250] { LMT@6, IF_CC@0, INDIRECT A SPACE OFFSET24 };
-    Cal "CAL" 0xfff0 [U 0xe260] { NOINC@6, INDIRECT TARGET };
+    Bra "BRA" 0xfff0 [R 0xe240] { UNIFORM@7 LMT@6, IF_CC@0, INDIRECT TARGET }
+        "JMP" 0xfff0 [R 0xe210] { UNIFORM@7 LMT@6, IF_CC@0, INDIRECT ABSOLUTE };
+    Brx "BRX" 0xfff0 [R 0xe250] { LMT@6, IF_CC@0, INDIRECT A SPACE OFFSET24 }
+        "JMX" 0xfff0 [R 0xe200] { LMT@6, IF_CC@0, INDIRECT A SPACE ABSOLUTE };
+    Cal "CAL" 0xfff0 [U 0xe260] { NOINC@6, INDIRECT TARGET }
+        "JCAL" 0xfff0 [U 0xe220] { NOINC@6, INDIRECT ABSOLUTE };
     Pret "PRET" 0xfff0 [U 0xe270] { NOINC@6, INDIRECT TARGET };
     Ssy "SSY" 0xfff0 [U 0xe290] { , INDIRECT TARGET };
     Pbk "PBK" 0xfff0 [U 0xe2a0] { , INDIRECT TARGET };
@@ -307,10 +310,7 @@ table! {
         "SAM" 0xfff0 [U 0xe370] {}
         "RAM" 0xfff0 [U 0xe380] {};
 
-    Unsupported "JMP" 0xfff0 [R 0xe210] { UNIFORM@7 LMT@6, IF_CC@0, INDIRECT ABSOLUTE }
-        "JMX" 0xfff0 [R 0xe200] { LMT@6, IF_CC@0, INDIRECT A SPACE ABSOLUTE }
-        "JCAL" 0xfff0 [U 0xe220] { NOINC@6, INDIRECT ABSOLUTE }
-        "PEXIT" 0xfff0 [U 0xe230] { , TARGET }
+    Unsupported "PEXIT" 0xfff0 [U 0xe230] { , TARGET }
         "BPT" 0xfff0 [U 0xe3a0] { TRAP@6, CODE }
         "IDE" 0xfff0 [U 0xe390] {} "RTT" 0xfff0 [U 0xe360] {}
         "GETCRSPTR" 0xfff0 [U 0xe2c0] { , D } "SETCRSPTR" 0xfff0 [U 0xe2e0] { , A }

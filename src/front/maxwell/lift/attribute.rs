@@ -11,6 +11,7 @@ use crate::front::maxwell::isa::{Field, Instruction, Opcode, RZ};
 use crate::ir::{Op, Stage, Type, Value};
 use crate::profile::GeometryInput;
 
+const POSITION: u32 = 0x70;
 const POSITION_W: u32 = 0x7c;
 const GENERICS: u32 = 0x80;
 const COLORS: u32 = 0x280;
@@ -55,6 +56,8 @@ pub struct Attributes {
     generics: SmallVec<[Generic; 8]>,
     /// The lengths of the input and the output array.
     clip_distances: [Option<u32>; 2],
+    /// For inputs and for outputs.
+    indexable_built_ins: [Option<Vec<u32>>; 2],
     patch_built_ins: SmallVec<[Value; 2]>,
     /// Whether the stage reads other invocations' outputs, and whether it has written some since
     /// the last barrier.
@@ -171,17 +174,50 @@ impl Lifter<'_> {
         Some(location)
     }
 
-    fn clip_distances(&mut self, side: Side) -> u32 {
-        let code = self.reached().filter(|found| match found.opcode {
-            Opcode::Ast => side.output,
-            Opcode::Ald | Opcode::Ipa => found.is(Field::Output) == side.output,
+    /// The instructions that name an input, or an output, of a vertex or a pixel.
+    fn accesses(&self, output: bool) -> impl Iterator<Item = Instruction> {
+        self.reached().filter(move |found| match found.opcode {
+            _ if found.is(Field::Patch) => false,
+            Opcode::Ast => output,
+            Opcode::Ald | Opcode::Ipa | Opcode::Al2p => found.is(Field::Output) == output,
             _ => false,
-        });
-        *self.attributes.clip_distances[usize::from(side.output)].get_or_insert_with(|| {
-            let indexes =
-                code.flat_map(addresses).map(|address| address.wrapping_sub(CLIP_DISTANCES) / 4);
-            indexes.filter(|&index| index < 8).max().unwrap_or(7) + 1
         })
+    }
+
+    /// The words of the position and the clip distances that an index may reach: those that the
+    /// header lists, or else the whole of each in which an indexed access starts.
+    fn indexable_built_ins(&mut self, output: bool) -> Vec<u32> {
+        if let Some(known) = &self.attributes.indexable_built_ins[usize::from(output)] {
+            return known.clone();
+        }
+        let stage = self.shader.stage;
+        let header = self.shader.program.header.filter(|_| stage != Stage::Pixel);
+        let starts = self
+            .accesses(output)
+            .filter(|found| found.base() != RZ || found.opcode == Opcode::Al2p)
+            .filter(|_| output || stage != Stage::Vertex);
+        let starts: Vec<_> = starts.map(|found| found.offset() as u32).collect();
+        let mut words = Vec::new();
+        for range in [POSITION..GENERICS, CLIP_DISTANCES..0x2e0] {
+            let is_named = starts.iter().any(|start| range.contains(start));
+            words.extend(range.step_by(4).filter(|&address| match header {
+                Some(header) => !starts.is_empty() && header.has_attribute(address, output),
+                None => is_named,
+            }));
+        }
+        self.attributes.indexable_built_ins[usize::from(output)].insert(words).clone()
+    }
+
+    fn clip_distances(&mut self, side: Side) -> u32 {
+        if let Some(length) = self.attributes.clip_distances[usize::from(side.output)] {
+            return length;
+        }
+        let indexed = self.indexable_built_ins(side.output);
+        let named = self.accesses(side.output).filter(|found| found.opcode != Opcode::Al2p);
+        let all = named.flat_map(addresses).chain(indexed);
+        let indexes = all.map(|address| address.wrapping_sub(CLIP_DISTANCES) / 4);
+        let length = indexes.filter(|&index| index < 8).max().unwrap_or(7) + 1;
+        *self.attributes.clip_distances[usize::from(side.output)].insert(length)
     }
 
     /// The built-in variable of an address, and the index in it.
@@ -211,14 +247,14 @@ impl Lifter<'_> {
             (false, 0x6c) if per_vertex => {
                 (BuiltIn::PointSize, "gl_PointSize", self.for_each_vertex(side, Type::F32), address)
             }
-            (false, 0x70..GENERICS) if pixel => {
-                (BuiltIn::FragCoord, "gl_FragCoord", Type::F32.vector(4), 0x70)
+            (false, POSITION..GENERICS) if pixel => {
+                (BuiltIn::FragCoord, "gl_FragCoord", Type::F32.vector(4), POSITION)
             }
-            (false, 0x70..GENERICS) if per_vertex => (
+            (false, POSITION..GENERICS) if per_vertex => (
                 BuiltIn::Position,
                 "gl_Position",
                 self.for_each_vertex(side, Type::F32.vector(4)),
-                0x70,
+                POSITION,
             ),
             (false, CLIP_DISTANCES..0x2e0) if per_vertex || pixel => {
                 let length = self.clip_distances(side);
@@ -249,7 +285,7 @@ impl Lifter<'_> {
             self.attributes.patch_built_ins.push(variable);
             self.b.decorate(variable, Decoration::Patch, &[]);
         }
-        let is_scalar = !side.patch && address < 0x70;
+        let is_scalar = !side.patch && address < POSITION;
         Ok((variable, (!is_scalar).then_some((address - first) / 4)))
     }
 
@@ -288,7 +324,7 @@ impl Lifter<'_> {
         self.b.chain(variable, &[index])
     }
 
-    /// The addresses that an index may reach.
+    /// The addresses of the generic attributes and a patch's levels that an index may reach.
     pub(super) fn indexable(&mut self, side: Side) -> Vec<u32> {
         let header = self.shader.program.header;
         if side.patch {
@@ -305,7 +341,7 @@ impl Lifter<'_> {
         }
         if header.is_none() {
             self.assume(format!(
-                "an indexed attribute is in the first {ASSUMED_LOCATIONS} locations"
+                "an indexed generic attribute is in the first {ASSUMED_LOCATIONS} locations"
             ));
         }
         let exists = |&word: &u32| {
@@ -328,7 +364,11 @@ impl Lifter<'_> {
         }
         let base = self.a(Type::U32);
         let wanted = offset_index(&mut self.b, Some(base), address);
-        self.indexable(side).into_iter().try_for_each(|candidate| {
+        let mut candidates = self.indexable(side);
+        if !side.patch {
+            candidates.extend(self.indexable_built_ins(side.output));
+        }
+        candidates.into_iter().try_for_each(|candidate| {
             let chosen = self.test(Op::IEqual, wanted, candidate);
             access(self, candidate, Some(chosen))
         })
@@ -443,8 +483,9 @@ impl Lifter<'_> {
             1 if interpolation > FLAT => self.b.op(Op::InterpolateAtCentroid, Type::F32, [pointer]),
             2 if interpolation > FLAT => {
                 let packed = self.third(Type::U32);
+                // Drivers keep other data in the top four bits of each half.
                 let offset = [0, 16].map(|at| {
-                    let fixed = self.field(packed, at, 16, true);
+                    let fixed = self.field(packed, at, 12, true);
                     let fixed = self.b.op(Op::ConvertSToF, Type::F32, [fixed]);
                     self.op(Op::FMul, fixed, 1.0 / 4096.0)
                 });

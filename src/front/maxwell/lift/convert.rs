@@ -125,14 +125,23 @@ impl Lifter<'_> {
             mode = 0;
         }
         let wide = mode != 0 && from.bits == 32 || float_type(self.i.get(Field::Size)) == Type::F64;
-        let (value, op) = (
-            self.integer_source(from),
-            if from.signed { Op::ConvertSToF } else { Op::ConvertUToF },
-        );
-        let value = self.b.op(op, if wide { Type::F64 } else { Type::F32 }, [value]);
-        let value = self.modified(value, Field::AbsB, Field::NegB);
-        // Integers have no negative zero.
-        let value = if self.i.is(Field::NegB) { self.op(Op::FAdd, value, 0) } else { value };
+        let mut value = self.integer_source(from);
+        if from.signed && (self.i.is(Field::AbsB) || self.i.is(Field::NegB)) {
+            // Both act on the integer, so the least one stays as it is.
+            value = self.modify(Field::AbsB, Op::SAbs, value);
+            value = self.modify(Field::NegB, Op::SNegate, value);
+            if from.bits < 32 {
+                value = self.field(value, 0, from.bits, true);
+            }
+        }
+        let op = if from.signed { Op::ConvertSToF } else { Op::ConvertUToF };
+        value = self.b.op(op, if wide { Type::F64 } else { Type::F32 }, [value]);
+        if !from.signed && self.i.is(Field::NegB) {
+            // Integers have no negative zero, which a negation would give.
+            let ty = self.b.ty(value);
+            let zero = self.b.constant(ty, 0);
+            value = self.op(Op::FSub, zero, value);
+        }
         self.converted_result(value, mode);
     }
 

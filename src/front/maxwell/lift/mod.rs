@@ -158,6 +158,9 @@ impl<'a> Lifter<'a> {
         }
         self.end_branch();
         self.b.origin = origin_of(self.index);
+        if self.i.is_absolute() && self.options.code_address.is_none() {
+            self.assume("the code starts at address 0 (maxwell.code_address)");
+        }
         let next = node.next.map(|next| blocks[next]);
         let condition = match (&node.jump, next) {
             (Jump::None, _) | (_, None) => None,
@@ -296,7 +299,7 @@ impl<'a> Lifter<'a> {
             Tex | Tld | Tld4 | Txd | Texs | Tlds | Tld4s => self.texture()?,
             Tmml => self.query_level()?,
             Txq => self.query_image()?,
-            Suld => self.surface_load()?,
+            Suld => self.surface_load(),
             Sust => self.surface_store()?,
             Suatom | SuatomCas => self.surface_atomic()?,
             S2r => self.special_register()?,

@@ -4,7 +4,7 @@ use rspirv::spirv::{Dim, ImageFormat};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::surface::surface_shape;
-use super::texture::{compares, gives_halves, texture_shape};
+use super::texture::{compares, counts_samples, gives_halves, texture_shape};
 use super::{Lifter, guess};
 use crate::front::maxwell::container::CONSTANT_BUFFER_BYTES;
 use crate::front::maxwell::driver::{Span, bound_handle};
@@ -26,6 +26,8 @@ pub struct Usage {
     pub shape: Option<ImageShape>,
     /// Accessed by a surface instruction.
     pub is_surface: bool,
+    /// Its samples are counted, as only those of a multisample image can be.
+    pub counts_samples: bool,
     /// The size of a texel, if a raw access or an atomic shows it.
     pub texel_bytes: Option<u32>,
     /// Its channels have 32 bits, so that converting them changes nothing.
@@ -215,6 +217,7 @@ impl Lifter<'_> {
                     usage.first_read.get_or_insert(index);
                 }
                 usage.is_surface |= surface.is_some();
+                usage.counts_samples |= counts_samples(found);
                 usage.note_surface_access(found);
             }
             all

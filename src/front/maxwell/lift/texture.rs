@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Lifter;
 use super::resources::Named;
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, ensure};
 use crate::front::common::arithmetic::float_to_int;
 use crate::front::maxwell::flow::last_writer;
 use crate::front::maxwell::isa::{Field, Instruction, Opcode, PT, RZ};
@@ -74,6 +74,11 @@ fn mode(instruction: Instruction) -> Mode {
 
 pub fn compares(instruction: Instruction) -> bool {
     mode(instruction).compares
+}
+
+pub fn counts_samples(instruction: Instruction) -> bool {
+    (instruction.opcode, instruction.get(Field::Mode), instruction.get(Field::Mask))
+        == (Opcode::Txq, 2, 4)
 }
 
 /// TLD4S sets the bit that the other scalar forms clear.
@@ -169,7 +174,7 @@ impl Lifter<'_> {
         Ok(self.image_handle(named, Class::Combined, shape, texel, ImageFormat::Unknown))
     }
 
-    fn image_of(&self, handle: Value) -> ImageType {
+    pub(super) fn image_of(&self, handle: Value) -> ImageType {
         self.b.types.as_image(self.b.ty(handle)).expect("the handle of an image")
     }
 
@@ -251,7 +256,6 @@ impl Lifter<'_> {
     }
 
     pub(super) fn texture(&mut self) -> Result<()> {
-        ensure!(self.i.get_or(Field::PredDest, PT) == PT, "sparse residency is not supported");
         ensure!(!self.i.is(Field::Clamp), "a clamp of the level of detail (.LC) is not supported");
         let (shape, mode) = (texture_shape(self.i).expect("a texture instruction"), mode(self.i));
         let (fetches, gathers) =
@@ -300,25 +304,49 @@ impl Lifter<'_> {
                 &[self.offset(from.offsets, axes(shape), first, gathers)],
             );
         }
-        let texel = match mode.offsets {
+        let (texel, missing) = match mode.offsets {
             2 => self.gather_four(form, &fixed, from.offsets),
-            _ => self.b.image(form, &fixed, &args),
+            _ => self.read_image(form, &fixed, &args),
         };
+        self.set_predicate(self.i.fault_predicate(), missing);
         self.write_texel(texel, mode.compares && !gathers)
     }
 
+    /// A texel, and whether it is not resident, if the instruction asks that.
+    pub(super) fn read_image(
+        &mut self,
+        form: ImageForm,
+        fixed: &[Value],
+        args: &ImageArgs,
+    ) -> (Value, Value) {
+        if self.i.fault_predicate() == PT {
+            return (self.b.image(form, fixed, args), self.b.bool(false));
+        }
+        let both = self.b.image(ImageForm { sparse: true, ..form }, fixed, args);
+        let [code, texel] = [0, 1].map(|member| self.b.extract(both, member));
+        let resident = self.b.op(Op::ImageSparseTexelsResident, Type::BOOL, [code]);
+        (texel, self.not(resident))
+    }
+
     /// With an offset for each texel, each is the last of a gather at that offset.
-    fn gather_four(&mut self, form: ImageForm, fixed: &[Value], first_register: u32) -> Value {
+    fn gather_four(
+        &mut self,
+        form: ImageForm,
+        fixed: &[Value],
+        first_register: u32,
+    ) -> (Value, Value) {
+        let mut any_missing = self.b.bool(false);
         let texels = [0, 1, 2, 3].map(|texel| {
             let mut args = ImageArgs::default();
             args.add(
                 ImageOperands::OFFSET,
                 &[self.offset(first_register + texel / 2, 2, 16 * (texel % 2), true)],
             );
-            let gathered = self.b.image(form, fixed, &args);
+            let (gathered, missing) = self.read_image(form, fixed, &args);
+            any_missing = self.or(any_missing, missing);
             self.b.extract(gathered, 3)
         });
-        self.b.vector(&texels)
+        (self.b.vector(&texels), any_missing)
     }
 
     fn write_texel(&mut self, texel: Value, is_depth: bool) -> Result<()> {
@@ -396,7 +424,7 @@ impl Lifter<'_> {
         let usage = self.usage(named);
         let shape = usage.shape.or(self.given_type(named, class).shape).unwrap_or_else(|| {
             let (dim, multisampled, word) = match self.i.get(Field::Mask) & 4 {
-                _ if counts_samples && class == Class::Combined => (Dim::Dim2D, true, "2d,ms"),
+                _ if counts_samples || usage.counts_samples => (Dim::Dim2D, true, "2d,ms"),
                 4 if !counts_samples => (Dim::Dim3D, false, "3d"),
                 _ => (Dim::Dim2D, false, "2d"),
             };
@@ -410,19 +438,20 @@ impl Lifter<'_> {
             let texture = self.texture_handle(named, shape)?;
             return Ok(self.without_sampler(texture));
         }
-        if counts_samples && !shape.multisampled {
+        let image = self.surface_view(named, shape, usage.texel_bytes);
+        if counts_samples && !self.image_of(image).multisampled {
             let slot = self.slot_name(named, class);
-            self.assume(format!("{slot} has one sample"));
+            self.assume(format!("{slot} has one sample (--type {slot}=2d,ms)"));
         }
-        Ok(self.surface_view(named, shape, usage.texel_bytes))
+        Ok(image)
     }
 
     pub(super) fn query_image(&mut self) -> Result<()> {
-        let counts_samples = match (self.i.get(Field::Mode), self.i.get(Field::Mask)) {
-            (1, _) => false,
-            (2, 4) => true,
-            _ => bail!("only sizes and counts of samples can be queried"),
-        };
+        let counts_samples = counts_samples(self.i);
+        ensure!(
+            counts_samples || self.i.get(Field::Mode) == 1,
+            "only sizes and counts of samples can be queried"
+        );
         let image = self.queried_image(counts_samples)?;
         let (shape, one) = (self.image_of(image), self.b.u32(1));
         if counts_samples {
@@ -443,6 +472,11 @@ impl Lifter<'_> {
             self.b.op(Op::ImageQuerySizeLod, Type::U32.vector(count), [image, level])
         };
         (0..).zip(&mut found[..count]).for_each(|(axis, size)| *size = self.b.extract(sizes, axis));
+        if shape.is_storage() && shape.multisampled {
+            for (size, shift) in found.iter_mut().zip(self.sample_grid(image)) {
+                *size = self.op(Op::ShiftLeftLogical, *size, shift);
+            }
+        }
         let found = self.b.vector(&found);
         let values = self.components(found, self.i.get(Field::Mask));
         self.results(&values);
