@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{
     Annotation, Assumption, Block, Descriptor, DescriptorId, Flags, Function, FunctionData, Merge,
-    Module, Name, Op, Operand, Origin, Text, Type, Typing, Value,
+    Module, Name, Op, Operand, Operands, Origin, Text, Type, Typing, Value,
 };
 
 /// It dereferences to its [`Module`]. Nothing is folded here, so a step shows what it really made.
@@ -113,8 +113,12 @@ impl<'m> Builder<'m> {
 
     /// A phi of `block`. To fill it in later, give no inputs and then [`Module::rewrite`] it.
     pub fn phi(&mut self, block: Block, ty: Type, inputs: &[(Value, Block)]) -> Value {
-        let pairs = inputs.iter().flat_map(|&(value, from)| [value.into(), from.into()]);
-        let phi = self.declare(Op::Phi, ty, &pairs.collect::<SmallVec<[Operand; 8]>>());
+        let mut operands = SmallVec::<[Operand; 8]>::new();
+        for &(value, from) in inputs {
+            operands.push(value.into());
+            operands.push(from.into());
+        }
+        let phi = self.declare(Op::Phi, ty, &operands);
         self.module[block].phis.push(phi);
         phi
     }
@@ -123,6 +127,7 @@ impl<'m> Builder<'m> {
 /// Instructions and constants.
 impl Builder<'_> {
     /// A value that stands in no block.
+    #[inline]
     pub fn declare(&mut self, op: Op, ty: Type, operands: &[Operand]) -> Value {
         self.module.add(op, ty, operands, self.origin)
     }
@@ -188,6 +193,7 @@ impl Builder<'_> {
         self.module[value].ty
     }
 
+    #[inline]
     pub fn u32(&mut self, number: u32) -> Value {
         self.constant(Type::U32, number.into())
     }
@@ -248,9 +254,11 @@ impl Builder<'_> {
     /// A variable of the current function, or of the module for any class but `Function`.
     pub fn variable(&mut self, class: StorageClass, ty: Type, initial: Option<Value>) -> Value {
         let pointer = self.types.pointer(class, ty);
-        let mut operands = SmallVec::<[Operand; 2]>::from_slice(&[(class as u32).into()]);
-        operands.extend(initial.map(Operand::Value));
-        let variable = self.declare(Op::Variable, pointer, &operands);
+        let storage = Operand::Literal(class as u32);
+        let variable = match initial {
+            Some(initial) => self.declare(Op::Variable, pointer, &[storage, initial.into()]),
+            None => self.declare(Op::Variable, pointer, &[storage]),
+        };
         match class {
             StorageClass::Function => self.module[self.function].locals.push(variable),
             _ => self.variables.push(variable),
@@ -284,7 +292,7 @@ impl Builder<'_> {
     }
 
     /// Stores a value of any type of the same width in a register, or through a pointer.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, place: Value, mut value: Value) {
         if self[place].op != Op::Register {
             value = self.bitcast(value, self.pointee(place).1);
@@ -309,19 +317,32 @@ impl Builder<'_> {
     }
 
     /// A pointer to a part of what `base` points to. Without indexes it is `base` itself.
+    #[inline]
     pub fn chain(&mut self, base: Value, indexes: &[Value]) -> Value {
-        if indexes.is_empty() {
-            return base;
+        match *indexes {
+            [] => base,
+            [index] => {
+                let ty = self.chain_type(base, indexes);
+                self.op(Op::AccessChain, ty, [base, index])
+            }
+            _ => self.long_chain(base, indexes),
         }
+    }
+
+    fn long_chain(&mut self, base: Value, indexes: &[Value]) -> Value {
+        let (ty, mut args) = (self.chain_type(base, indexes), SmallVec::<[Value; 6]>::new());
+        args.push(base);
+        indexes.iter().for_each(|&index| args.push(index));
+        self.op_n(Op::AccessChain, ty, &args)
+    }
+
+    fn chain_type(&mut self, base: Value, indexes: &[Value]) -> Type {
         let (class, mut ty) = self.pointee(base);
-        let mut args = SmallVec::<[Value; 6]>::from_slice(&[base]);
         for &index in indexes {
             let member = self.constant_bits(index).unwrap_or(0) as u32;
             ty = self.types.part(ty, member).expect("an index goes into a composite");
-            args.push(index);
         }
-        let pointer = self.types.pointer(class, ty);
-        self.op_n(Op::AccessChain, pointer, &args)
+        self.types.pointer(class, ty)
     }
 
     fn pointee(&self, pointer: Value) -> (StorageClass, Type) {
@@ -383,7 +404,8 @@ impl Builder<'_> {
         decoration: Decoration,
         words: &[u32],
     ) {
-        let (operands, origin) = (words.iter().map(|&word| word.into()).collect(), self.origin);
+        let (mut operands, origin) = (Operands::new(), self.origin);
+        words.iter().for_each(|&word| operands.push(word.into()));
         self.annotations.push(Annotation { target, member, decoration, operands, origin });
     }
 

@@ -2,6 +2,9 @@
 
 use std::fmt;
 
+use compact_str::format_compact;
+
+use super::numbered;
 use super::{DescriptorId, Origin, Text, Type, Value};
 
 /// The order is that of the descriptor table.
@@ -145,23 +148,26 @@ impl Descriptor {
 
     /// Its place as inputs files, profiles and `--bind` spell it, such as `t3.space1`.
     pub fn slot(&self) -> impl fmt::Display {
-        fmt::from_fn(move |f| {
-            let Self { space, register, .. } = *self;
-            let prefix = match (self.naming, self.class) {
-                (Naming::Vulkan, _) => return write!(f, "{space}.{register}"),
-                (_, Class::Sampler) if self.declared.contains(Declared::HEAP) => {
-                    return f.write_str("sampler_heap");
-                }
-                _ if self.declared.contains(Declared::HEAP) => return f.write_str("heap"),
-                (Naming::Direct3D, _) | (_, Class::Sampler) => self.class.letter(),
-                (Naming::OpenGl, Class::Cbv) => "ubo",
-                (Naming::OpenGl, _) if self.kind != ResourceKind::Image => "ssbo",
-                (Naming::OpenGl, Class::Uav) => "img",
-                (Naming::OpenGl, _) => "tex",
-            };
-            write!(f, "{prefix}{register}")?;
-            if space == 0 { Ok(()) } else { write!(f, ".space{space}") }
-        })
+        fmt::from_fn(move |f| f.write_str(&self.slot_text()))
+    }
+
+    /// Its [`slot`](Self::slot), which also names the variable of a descriptor without a name.
+    pub fn slot_text(&self) -> Text {
+        let Self { space, register, .. } = *self;
+        let prefix = match (self.naming, self.class) {
+            (Naming::Vulkan, _) => return format_compact!("{space}.{register}"),
+            (_, Class::Sampler) if self.declared.contains(Declared::HEAP) => {
+                return Text::const_new("sampler_heap");
+            }
+            _ if self.declared.contains(Declared::HEAP) => return Text::const_new("heap"),
+            (Naming::Direct3D, _) | (_, Class::Sampler) => self.class.letter(),
+            (Naming::OpenGl, Class::Cbv) => "ubo",
+            (Naming::OpenGl, _) if self.kind != ResourceKind::Image => "ssbo",
+            (Naming::OpenGl, Class::Uav) => "img",
+            (Naming::OpenGl, _) => "tex",
+        };
+        let slot = numbered(prefix, register);
+        if space == 0 { slot } else { format_compact!("{slot}.space{space}") }
     }
 }
 

@@ -187,7 +187,10 @@ impl Module {
     /// Makes room for about `count` more instructions.
     pub fn reserve(&mut self, count: usize) {
         self.insts.reserve(count);
-        self.constants.reserve((count / 16).clamp(14, 896));
+        self.pool.reserve(count / 2);
+        if count > 256 {
+            self.constants.reserve((count / 16).min(896));
+        }
         self.types.reserve(14);
         self.names.reserve(16);
         self.annotations.reserve(16);
@@ -203,6 +206,11 @@ impl Module {
     /// Every value ever made, removed ones included.
     pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
         (0..self.insts.len() as u32).map(Value)
+    }
+
+    /// As [`values`](Self::values), each with its instruction.
+    pub fn instructions(&self) -> impl Iterator<Item = (Value, &Inst)> {
+        self.insts.iter().enumerate().map(|(index, inst)| (Value::new(index), inst))
     }
 
     pub fn function_ids(&self) -> impl ExactSizeIterator<Item = Function> + use<> {
@@ -305,7 +313,7 @@ impl Module {
     }
 
     /// Changes an instruction and keeps its id, type and origin.
-    #[inline]
+    #[inline(always)]
     pub fn rewrite(&mut self, value: Value, op: Op, operands: &[Operand]) {
         let inst = &mut self.insts[value.index()];
         inst.op = op;
@@ -330,8 +338,31 @@ impl Module {
         resolve(&self.insts, value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn resolve_operands(&mut self, value: Value) {
+        let is_stale = |arg: Operand| arg.value().is_some_and(|arg| self[arg].op == Op::Removed);
+        match self[value].short_operands() {
+            Some(&[x, y, z]) if !is_stale(x) && !is_stale(y) && !is_stale(z) => {}
+            _ => self.replace_operands(value),
+        }
+    }
+
+    /// Whether two instructions have the same operation, flags, type and operands.
+    #[inline]
+    pub fn are_alike(&self, one: Value, other: Value) -> bool {
+        let (left, right) = (&self[one], &self[other]);
+        (left.op, left.flags, left.count, left.ty) == (right.op, right.flags, right.count, right.ty)
+            && match left.short_operands() {
+                // Where two differ, it is most often in an index, which comes second.
+                Some(&[x, y, z]) => {
+                    (y, x, z) == (right.inline[1], right.inline[0], right.inline[2])
+                }
+                None => self.pooled_operands(left) == self.pooled_operands(right),
+            }
+    }
+
+    #[inline(never)]
+    fn replace_operands(&mut self, value: Value) {
         let insts = &mut self.insts[..];
         if let Some(range) = insts[value.index()].pooled() {
             return resolve_all(insts, &mut self.pool[range]);
@@ -360,6 +391,7 @@ impl Module {
         }
     }
 
+    #[inline(never)]
     fn intern_constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.scalar().map_or(0, |scalar| scalar.mask());
         self.constants.get(&(ty, bits)).copied().unwrap_or_else(|| {
@@ -407,6 +439,7 @@ impl Module {
     }
 
     /// The storage class and pointee of a pointer value.
+    #[inline]
     pub fn pointer_type(&self, pointer: Value) -> Option<(StorageClass, Type)> {
         self.types.as_pointer(self[pointer].ty)
     }

@@ -247,10 +247,32 @@ static FIXED: [TypeDef; FIXED_TYPES] = {
 };
 
 /// The types of a module.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Types {
-    defs: Vec<TypeDef>,
+    defs: Vec<Entry>,
+    /// All but pointers. Those are asked for on every access, so each is listed under its pointee.
     interned: FxHashMap<TypeDef, Type>,
+    /// The last pointer to each fixed type.
+    pointers: [Type; FIXED_TYPES],
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    def: TypeDef,
+    /// The last pointer to it.
+    pointer: Type,
+    /// For a pointer, the one before it with the same pointee.
+    previous: Type,
+}
+
+/// Ends a list of pointers.
+const NO_POINTER: Type = Type(0);
+
+impl Default for Types {
+    fn default() -> Self {
+        let pointers = [NO_POINTER; FIXED_TYPES];
+        Self { defs: Vec::new(), interned: FxHashMap::default(), pointers }
+    }
 }
 
 impl Types {
@@ -261,7 +283,6 @@ impl Types {
 
     pub(super) fn reserve(&mut self, count: usize) {
         self.defs.reserve(count);
-        self.interned.reserve(count);
     }
 
     /// The id of `def`, the same for every equal definition.
@@ -273,8 +294,10 @@ impl Types {
             TypeDef::AccelerationStructure => Type::ACCELERATION_STRUCTURE,
             TypeDef::Scalar(scalar) => scalar.ty(),
             TypeDef::Vector(scalar, count) => scalar.ty().vector(count.into()),
+            TypeDef::Pointer(class, pointee) => self.pointer(class, pointee),
             def => *self.interned.entry(def).or_insert_with_key(|def| {
-                self.defs.push(def.clone());
+                let def = def.clone();
+                self.defs.push(Entry { def, pointer: NO_POINTER, previous: NO_POINTER });
                 Type::new(FIXED_TYPES + self.defs.len() - 1)
             }),
         }
@@ -282,17 +305,42 @@ impl Types {
 
     /// A new id for `def`, for a type that may get annotations of its own.
     pub fn distinct(&mut self, def: TypeDef) -> Type {
-        self.defs.push(def);
+        self.defs.push(Entry { def, pointer: NO_POINTER, previous: NO_POINTER });
         Type::new(self.bound() - 1)
     }
 
     /// Completes a [`distinct`](Self::distinct) type that had to be named before it was known.
     pub fn redefine(&mut self, ty: Type, def: TypeDef) {
-        self.defs[ty.index() - FIXED_TYPES] = def;
+        self.defs[ty.index() - FIXED_TYPES].def = def;
     }
 
+    #[inline]
     pub fn pointer(&mut self, class: StorageClass, pointee: Type) -> Type {
-        self.intern(TypeDef::Pointer(class, pointee))
+        let mut ty = *self.last_pointer(pointee);
+        while let Some(entry) = self.defs.get(ty.index().wrapping_sub(FIXED_TYPES)) {
+            if matches!(entry.def, TypeDef::Pointer(known, _) if known == class) {
+                return ty;
+            }
+            ty = entry.previous;
+        }
+        self.add_pointer(class, pointee)
+    }
+
+    #[inline(never)]
+    fn add_pointer(&mut self, class: StorageClass, pointee: Type) -> Type {
+        let ty = Type::new(self.bound());
+        let previous = std::mem::replace(self.last_pointer(pointee), ty);
+        let def = TypeDef::Pointer(class, pointee);
+        self.defs.push(Entry { def, pointer: NO_POINTER, previous });
+        ty
+    }
+
+    #[inline]
+    fn last_pointer(&mut self, pointee: Type) -> &mut Type {
+        match pointee.index().checked_sub(FIXED_TYPES) {
+            Some(index) => &mut self.defs[index].pointer,
+            None => &mut self.pointers[pointee.index()],
+        }
     }
 
     /// The storage class and pointee of a pointer type.
@@ -332,6 +380,6 @@ impl std::ops::Index<Type> for Types {
 
     #[inline]
     fn index(&self, ty: Type) -> &TypeDef {
-        FIXED.get(ty.index()).unwrap_or_else(|| &self.defs[ty.index() - FIXED_TYPES])
+        FIXED.get(ty.index()).unwrap_or_else(|| &self.defs[ty.index() - FIXED_TYPES].def)
     }
 }

@@ -103,6 +103,8 @@ struct Ssa {
     undo: Vec<(u32, Def)>,
     /// Joins whose phi has no operands yet.
     unfilled: Vec<u32>,
+    /// Until a load is replaced no operand is stale, and straight code from DXBC has no load.
+    replaced_any: bool,
 }
 
 #[inline(never)]
@@ -142,7 +144,7 @@ pub(super) fn promoted_type(module: &Module, local: Value) -> Option<Type> {
 }
 
 /// `value` as `ty` where that takes no instruction, or else the value to bitcast.
-#[inline]
+#[inline(always)]
 pub(super) fn retyped(module: &mut Module, value: Value, ty: Type) -> Result<Value, Value> {
     if module[value].ty == ty { Ok(value) } else { reinterpreted(module, value, ty) }
 }
@@ -362,7 +364,9 @@ impl Ssa {
             let value = insts[at];
             let stays = match self.accessed_slot(module, value) {
                 None => {
-                    module.resolve_operands(value);
+                    if self.replaced_any {
+                        module.resolve_operands(value);
+                    }
                     true
                 }
                 Some(slot) if module[value].op == Op::Store => {
@@ -380,7 +384,7 @@ impl Ssa {
     }
 
     /// Returns whether the load stays in its block, as another instruction.
-    #[inline]
+    #[inline(never)]
     fn replace_load(&mut self, module: &mut Module, load: Value, slot: u32) -> bool {
         let ty = module[load].ty;
         let held = self.value_of(module, self.slots[slot as usize].current, ty);
@@ -390,6 +394,7 @@ impl Ssa {
             }
             Ok(held) => {
                 module.remove(load, Some(held), Reason::Promoted);
+                self.replaced_any = true;
                 return false;
             }
             Err(source) => module.rewrite(load, Op::Bitcast, &[source.into()]),
@@ -397,7 +402,7 @@ impl Ssa {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn value_of(&mut self, module: &mut Module, def: Def, ty: Type) -> Value {
         match def {
             Def::Value(value) => value,
@@ -408,6 +413,7 @@ impl Ssa {
         }
     }
 
+    #[inline(never)]
     fn make_phi(&mut self, module: &mut Module, index: u32) -> Value {
         let join = &mut self.joins[index as usize];
         let slot = &self.slots[join.slot as usize];

@@ -30,8 +30,8 @@ impl Webs {
     /// Also returns the bitcasts to `f32`, which are the uses that vote.
     fn new(module: &Module) -> (Self, Vec<Value>) {
         let (mut members, mut casts) = (Vec::new(), Vec::new());
-        for value in module.values() {
-            match (module[value].op, module[value].ty) {
+        for (value, inst) in module.instructions() {
+            match (inst.op, inst.ty) {
                 (Op::Bitcast, Type::F32) if !members.is_empty() || module.blocks.len() > 1 => {
                     casts.push(value)
                 }
@@ -54,6 +54,14 @@ impl Webs {
     #[inline]
     fn member(&self, value: Value) -> Option<usize> {
         (*self.member_of.get(value.index())? as usize).checked_sub(1)
+    }
+
+    /// Whether an instruction is a member or uses one.
+    #[inline(always)]
+    fn involve(&self, module: &Module, value: Value) -> bool {
+        let mut involved = self.member(value).is_some();
+        module.for_each_arg(value, |arg| involved |= self.member(arg).is_some());
+        involved
     }
 
     fn root(&mut self, mut member: usize) -> usize {
@@ -95,6 +103,9 @@ impl Webs {
 #[inline(never)]
 pub fn run(module: &mut Module) {
     let (mut webs, casts) = Webs::new(module);
+    if webs.members.is_empty() {
+        return;
+    }
     (0..webs.members.len()).for_each(|member| webs.count_inputs(module, member));
     for cast in casts {
         if let Some(member) = webs.member(module.arg(cast, 0)) {
@@ -123,15 +134,18 @@ pub fn run(module: &mut Module) {
 
 /// Moves the bitcasts of a block's instructions to where the new types need them.
 fn recast_insts(b: &mut Builder, floats: &Webs, block: Block, spare: &mut Vec<Value>) {
-    let involves_float = |&value: &Value| {
-        let mut involved = floats.member(value).is_some();
-        b.for_each_arg(value, |arg| involved |= floats.member(arg).is_some());
-        involved
+    let Some(first) = b[block].insts.iter().position(|&value| floats.involve(b, value)) else {
+        return;
     };
-    let Some(first) = b[block].insts.iter().position(involves_float) else { return };
     b.block = block;
-    spare.extend(b[block].insts.drain(first..));
-    for value in spare.drain(..) {
+    spare.clear();
+    spare.extend_from_slice(&b[block].insts[first..]);
+    b[block].insts.truncate(first);
+    for &value in &*spare {
+        if !floats.involve(b, value) {
+            b.keep(value);
+            continue;
+        }
         let inst = b[value];
         let is_float = floats.member(value).is_some();
         if inst.op == Op::Bitcast && floats.member(b.arg(value, 0)).is_some() {

@@ -4,7 +4,7 @@ mod layout;
 mod uses;
 
 pub use layout::{Combination, Layout, VulkanType};
-pub use uses::{Access, Pair, Use};
+pub use uses::{Access, Pair, Use, may_reach_descriptor};
 
 use crate::error::Result;
 use crate::ir::{DescriptorId, Module};

@@ -57,6 +57,13 @@ struct Tracer<'m> {
     joined: FxHashMap<Value, Roots>,
 }
 
+/// False for arithmetic and composites, which are most of any code. The opcode table has those in
+/// one run.
+#[inline]
+pub fn may_reach_descriptor(op: Op) -> bool {
+    !(Op::SNegate..Op::Modf).contains(&op)
+}
+
 pub(super) fn find(module: &Module, scan: &mut Scan) {
     let mut tracer =
         Tracer { module, views: FxHashMap::default(), inflows: None, joined: FxHashMap::default() };
@@ -68,10 +75,13 @@ pub(super) fn find(module: &Module, scan: &mut Scan) {
         }
     }
     scan.access = vec![Access::empty(); module.descriptors.len()];
+    scan.uses.reserve(module.value_bound() / 16 + 4);
     for function in &module.functions {
         for &block in &function.blocks {
             for &value in &module[block].insts {
-                tracer.visit(value, scan);
+                if may_reach_descriptor(module[value].op) {
+                    tracer.visit(value, scan);
+                }
             }
         }
     }
@@ -80,10 +90,11 @@ pub(super) fn find(module: &Module, scan: &mut Scan) {
 }
 
 impl Tracer<'_> {
-    #[inline]
+    #[inline(never)]
     fn visit(&mut self, value: Value, scan: &mut Scan) {
         let module = self.module;
         let (operand, access) = match module[value].op {
+            Op::Load | Op::Store if self.is_plain_variable(module.arg(value, 0)) => return,
             Op::Load if self.is_handle(value) => return,
             Op::Store if self.is_handle(module.arg(value, 1)) => return,
             Op::Load => (0, Access::READ),
@@ -129,6 +140,13 @@ impl Tracer<'_> {
         self.record(value, module.arg(value, operand), access, scan);
     }
 
+    /// Whether a pointer is a register, or a variable that no descriptor is behind.
+    #[inline]
+    fn is_plain_variable(&self, pointer: Value) -> bool {
+        let op = self.module[pointer].op;
+        op == Op::Register || op == Op::Variable && self.module.views.is_empty()
+    }
+
     fn is_handle(&self, value: Value) -> bool {
         use TypeDef::{AccelerationStructure, Image, SampledImage, Sampler};
         let def = &self.module.types[self.module[value].ty];
@@ -163,7 +181,7 @@ impl Tracer<'_> {
         let (mut counter, mut sampler) = (false, None);
         loop {
             match module[value].op {
-                Op::Register => return,
+                _ if self.is_plain_variable(value) => return,
                 Op::Handle => {
                     roots.push((DescriptorId(module.literal(value, 0)), counter));
                     match sampler.take() {
@@ -175,7 +193,6 @@ impl Tracer<'_> {
                 Op::BufferCounter => counter = true,
                 Op::SampledImage if sampler.is_none() => sampler = Some(module.arg(value, 1)),
                 Op::BufferElement | Op::ImageTexelPointer | Op::AccessChain => {}
-                Op::Variable if module.views.is_empty() => return,
                 _ => break,
             }
             value = module.arg(value, 0);

@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 
 use super::section::Section;
 use crate::ir::{
-    Header, ImageAction, ImageArgs, ImageForm, ImageType, Module, Op, Scalar, Type, TypeDef, Types,
-    Value,
+    Header, ImageAction, ImageArgs, ImageForm, ImageType, Module, Op, Origin, Scalar, Type,
+    TypeDef, Types, Value,
 };
 use crate::profile::Api;
 
@@ -99,9 +99,15 @@ impl Capabilities {
         }
     }
 
-    #[inline]
-    pub fn for_instruction(&mut self, module: &Module, value: Value) {
-        let op = module[value].op;
+    #[inline(always)]
+    pub fn for_instruction(&mut self, module: &Module, value: Value, op: Op) {
+        if op.info().capability.is_some() || (Op::AtomicLoad..=Op::ImageWrite).contains(&op) {
+            self.for_special_instruction(module, value, op);
+        }
+    }
+
+    #[inline(never)]
+    fn for_special_instruction(&mut self, module: &Module, value: Value, op: Op) {
         if let Some(capability) = op.info().capability {
             self.require(capability);
         }
@@ -225,11 +231,12 @@ impl Capabilities {
     }
 
     pub fn for_mode(&mut self, mode: ExecutionMode) {
-        if mode != ExecutionMode::OriginUpperLeft {
+        if !matches!(mode, ExecutionMode::OriginUpperLeft | ExecutionMode::LocalSize) {
             self.enable(Enumerant::ExecutionMode(mode));
         }
     }
 
+    #[inline]
     pub fn for_decoration(&mut self, decoration: Decoration, operands: &[u32]) {
         use Decoration as D;
         match (decoration, operands) {
@@ -241,7 +248,10 @@ impl Capabilities {
                 D::Location | D::Component | D::DescriptorSet | D::Binding | D::Block | D::Offset,
                 _,
             ) => {}
-            (D::Flat | D::NoContraction | D::RelaxedPrecision, _) => {}
+            (
+                D::Flat | D::NoContraction | D::RelaxedPrecision | D::NonWritable | D::NonReadable,
+                _,
+            ) => {}
             _ => self.enable(Enumerant::Decoration(decoration)),
         }
     }
@@ -296,11 +306,12 @@ impl Capabilities {
     /// Writes the capabilities and the extensions.
     pub fn write(&self, out: &mut Section) {
         for &capability in &self.required {
-            out.begin(spirv::Op::Capability).word(capability as u32).end();
+            out.write(spirv::Op::Capability, [capability as u32], None, Origin::NONE);
         }
         let mut write = |extension: &str| out.begin(spirv::Op::Extension).string(extension).end();
         match &self.header {
             Some(header) => header.extensions.iter().for_each(|extension| write(extension)),
+            None if self.required.len() == 1 && !self.uses_storage_buffers => {}
             None => self.extensions().into_iter().for_each(write),
         }
     }

@@ -6,7 +6,7 @@ use super::section::Section;
 use super::{Emitter, GLOBAL, Words};
 use crate::error::error;
 use crate::ir::{
-    Effect, Encoding, MAX_TYPE_DEPTH, Op, Operand, Origin, Scalar, Type, TypeDef, Value,
+    Effect, Encoding, ImageType, MAX_TYPE_DEPTH, Op, Operand, Origin, Scalar, Type, TypeDef, Value,
 };
 
 /// Constants nest as deeply as their types, and specialisation constants may build on each other.
@@ -50,94 +50,86 @@ impl Emitter<'_> {
     }
 
     fn write_type(&mut self, ty: Type) -> u32 {
+        use spirv::Op as Spirv;
         let def = &self.module.types[ty];
-        let mut words = Words::new();
-        let op = self.type_operands(def, &mut words);
+        let (op, words): (_, &[u32]) = match *def {
+            TypeDef::Void => (Spirv::TypeVoid, &[]),
+            TypeDef::Scalar(Scalar::Bool) => (Spirv::TypeBool, &[]),
+            TypeDef::Scalar(scalar) if scalar.is_float() => (Spirv::TypeFloat, &[scalar.bits()]),
+            TypeDef::Scalar(scalar) => {
+                (Spirv::TypeInt, &[scalar.bits(), scalar.is_signed().into()])
+            }
+            TypeDef::Vector(scalar, count) => {
+                (Spirv::TypeVector, &[self.type_id(scalar.ty()), count.into()])
+            }
+            TypeDef::Matrix { column, columns } => {
+                (Spirv::TypeMatrix, &[self.type_id(column), columns])
+            }
+            TypeDef::Array { element, length: None, .. } => {
+                (Spirv::TypeRuntimeArray, &[self.type_id(element)])
+            }
+            TypeDef::Array { element, length: Some(length), .. } => {
+                (Spirv::TypeArray, &[self.type_id(element), self.value_id(length)])
+            }
+            TypeDef::Pointer(class, pointee) => {
+                (Spirv::TypePointer, &[class as u32, self.type_id(pointee)])
+            }
+            TypeDef::Image(image) => (Spirv::TypeImage, &self.image_operands(image)),
+            TypeDef::Sampler => (Spirv::TypeSampler, &[]),
+            TypeDef::SampledImage(image) => (Spirv::TypeSampledImage, &[self.type_id(image)]),
+            TypeDef::AccelerationStructure => (Spirv::TypeAccelerationStructureKHR, &[]),
+            TypeDef::Struct(ref members) => {
+                let mut words = Words::new();
+                members.iter().for_each(|&member| words.push(self.type_id(member)));
+                return self.define_type(ty, def, Spirv::TypeStruct, &words);
+            }
+            TypeDef::Opaque(op, ref operands) => {
+                let words = self.words(operands);
+                return self.define_type(ty, def, op, &words);
+            }
+            TypeDef::Buffer => {
+                self.fail(error!("a buffer is chosen at run time in a way that SPIR-V cannot say"));
+                (Spirv::TypeVoid, &[])
+            }
+        };
+        self.define_type(ty, def, op, words)
+    }
+
+    fn image_operands(&mut self, image: ImageType) -> [u32; 7] {
+        let ImageType { texel, dim, depth, arrayed, multisampled, sampled, format } = image;
+        let (texel, depth, sampled) = (self.type_id(texel), depth.into(), sampled.into());
+        [texel, dim as u32, depth, arrayed.into(), multisampled.into(), sampled, format as u32]
+    }
+
+    #[inline(always)]
+    fn define_type(&mut self, ty: Type, def: &TypeDef, op: spirv::Op, words: &[u32]) -> u32 {
         self.capabilities.for_type(&self.module.types, def);
         if self.types[ty.index()] == 0 {
             self.types[ty.index()] = self.new_id();
         }
         let id = self.types[ty.index()];
-        self.globals.begin(op).word(id).each(&words).end_for(Some(ty.into()), Origin::NONE);
+        self.globals.open([op as u32, id], 2, 2 + words.len());
+        self.globals.each(words).link(Some(ty.into()), Origin::NONE);
         if let TypeDef::Array { stride: stride @ 1.., .. } = *def {
             let words = [id, Decoration::ArrayStride as u32, stride];
-            self.annotations
-                .begin(spirv::Op::Decorate)
-                .words(&words)
-                .end_for(Some(ty.into()), Origin::NONE);
+            self.annotations.write(spirv::Op::Decorate, words, Some(ty.into()), Origin::NONE);
         }
         id
     }
 
-    fn type_operands(&mut self, def: &TypeDef, words: &mut Words) -> spirv::Op {
-        use spirv::Op as Spirv;
-        let mut with = |op, operands: &[u32]| {
-            operands.iter().for_each(|&word| words.push(word));
-            op
-        };
-        match *def {
-            TypeDef::Void => Spirv::TypeVoid,
-            TypeDef::Scalar(Scalar::Bool) => Spirv::TypeBool,
-            TypeDef::Scalar(scalar) if scalar.is_float() => {
-                with(Spirv::TypeFloat, &[scalar.bits()])
-            }
-            TypeDef::Scalar(scalar) => {
-                with(Spirv::TypeInt, &[scalar.bits(), scalar.is_signed().into()])
-            }
-            TypeDef::Vector(scalar, count) => {
-                with(Spirv::TypeVector, &[self.type_id(scalar.ty()), count.into()])
-            }
-            TypeDef::Matrix { column, columns } => {
-                with(Spirv::TypeMatrix, &[self.type_id(column), columns])
-            }
-            TypeDef::Array { element, length: None, .. } => {
-                with(Spirv::TypeRuntimeArray, &[self.type_id(element)])
-            }
-            TypeDef::Array { element, length: Some(length), .. } => {
-                with(Spirv::TypeArray, &[self.type_id(element), self.value_id(length)])
-            }
-            TypeDef::Pointer(class, pointee) => {
-                with(Spirv::TypePointer, &[class as u32, self.type_id(pointee)])
-            }
-            TypeDef::Image(image) => {
-                let (arrayed, multisampled) = (image.arrayed.into(), image.multisampled.into());
-                with(
-                    Spirv::TypeImage,
-                    &[self.type_id(image.texel), image.dim as u32, image.depth.into()],
-                );
-                with(
-                    Spirv::TypeImage,
-                    &[arrayed, multisampled, image.sampled.into(), image.format as u32],
-                )
-            }
-            TypeDef::Sampler => Spirv::TypeSampler,
-            TypeDef::SampledImage(image) => with(Spirv::TypeSampledImage, &[self.type_id(image)]),
-            TypeDef::AccelerationStructure => Spirv::TypeAccelerationStructureKHR,
-            TypeDef::Struct(ref members) => {
-                words.extend(members.iter().map(|&member| self.type_id(member)));
-                Spirv::TypeStruct
-            }
-            TypeDef::Opaque(op, ref operands) => {
-                words.extend(operands.iter().map(|&operand| self.word(operand)));
-                op
-            }
-            TypeDef::Buffer => {
-                self.fail(error!("a buffer is chosen at run time in a way that SPIR-V cannot say"));
-                Spirv::TypeVoid
-            }
-        }
-    }
-
     /// `signature` is the ids of the result's type and the parameters' types.
     pub(super) fn function_type(&mut self, signature: &Words) -> u32 {
-        let mut key = signature.clone();
-        key.push(spirv::Op::TypeFunction as u32);
-        self.interned.get(&key).copied().unwrap_or_else(|| {
-            let id = self.new_id();
-            self.interned.insert(key, id);
-            self.globals.begin(spirv::Op::TypeFunction).word(id).words(signature).end();
-            id
-        })
+        let id = self.last_id + 1;
+        if self.module.functions.len() > 1 {
+            let key = signature.iter().copied().chain([spirv::Op::TypeFunction as u32]).collect();
+            match *self.interned.entry(key).or_insert(id) {
+                first if first != id => return first,
+                _ => {}
+            }
+        }
+        self.last_id = id;
+        self.globals.begin(spirv::Op::TypeFunction).word(id).each(signature).end();
+        id
     }
 
     /// Gives a value its id: by declaring it, or for an instruction ahead of its turn.
@@ -161,6 +153,11 @@ impl Emitter<'_> {
             }
             Op::FunctionParameter => self.new_id(),
             Op::Variable if local(module.literal(value, 0)) => self.new_id(),
+            Op::Variable if module.operands(value).len() == 1 && inst.flags.is_empty() => {
+                let words = [self.type_id(inst.ty), self.new_id(), module.literal(value, 0)];
+                self.globals.write(spirv::Op::Variable, words, Some(value.into()), inst.origin);
+                words[1] | GLOBAL
+            }
             Op::Variable => self.nested(|emitter| emitter.write_value(value)) | GLOBAL,
             // Functions are written last, so until then every value is outside them.
             op if op.effect() == Effect::Declares || self.code.len() == 0 => {
@@ -170,6 +167,7 @@ impl Emitter<'_> {
         };
     }
 
+    #[inline(never)]
     fn write_value(&mut self, value: Value) -> u32 {
         use spirv::Op as Spirv;
         let module = self.module;
@@ -209,7 +207,9 @@ impl Emitter<'_> {
         }
         let id = self.last_id + 1;
         if op == Spirv::ConstantComposite && inst.flags.is_empty() {
-            let key = words.iter().copied().chain(ty).chain([op as u32]).collect();
+            let mut key = Words::from_slice(&words);
+            key.push(ty.unwrap_or(0));
+            key.push(op as u32);
             match *self.interned.entry(key).or_insert(id) {
                 first if first != id => return first,
                 _ => {}
@@ -221,7 +221,7 @@ impl Emitter<'_> {
         section
             .each(ty.as_slice())
             .each(result.as_slice())
-            .words(&words)
+            .each(&words)
             .end_for(Some(value.into()), inst.origin);
         self.decorate_flags(value, inst.flags, id);
         id

@@ -2,9 +2,9 @@
 
 use rspirv::spirv::{self, Decoration};
 
-use super::{Emitter, Words};
+use super::{Emitter, References, Words};
 use crate::error::error;
-use crate::ir::{Block, Encoding, Flags, Function, Merge, Op, Operand, Type, Typing, Value};
+use crate::ir::{Block, Encoding, Flags, Function, Merge, Op, Operand, Origin, Type, Value};
 
 const FLAG_DECORATIONS: [(Flags, Decoration); 3] = [
     (Flags::PRECISE, Decoration::NoContraction),
@@ -15,40 +15,35 @@ const FLAG_DECORATIONS: [(Flags, Decoration); 3] = [
 impl Emitter<'_> {
     pub(super) fn function(&mut self, function: Function) {
         let module = self.module;
-        let (data, first_variable) = (&module[function], self.used_variables.len());
-        let mut signature = Words::from_slice(&[self.type_id(data.result)]);
+        let data = &module[function];
+        let (variables, callees) = (self.used_variables.len(), self.used_functions.len());
+        let mut signature = Words::new();
+        signature.push(self.type_id(data.result));
         data.parameters.iter().for_each(|&value| signature.push(self.type_id(module[value].ty)));
         let ty = self.function_type(&signature);
         let words = [signature[0], self.function_id(function), data.control, ty];
-        self.code
-            .begin(spirv::Op::Function)
-            .words(&words)
-            .end_for(Some(function.into()), data.origin);
-        data.parameters.iter().for_each(|&parameter| self.instruction(parameter));
+        self.code.write(spirv::Op::Function, words, Some(function.into()), data.origin);
+        self.instructions(&data.parameters);
         for (index, &block) in data.blocks.iter().enumerate() {
-            self.block(function, block, if index == 0 { &data.locals } else { &[] });
+            self.block(block, if index == 0 { &data.locals } else { &[] });
         }
-        self.code
-            .begin(spirv::Op::FunctionEnd)
-            .end_for(Some(function.into()), crate::ir::Origin::NONE);
-        self.functions[function.index()].1.variables = first_variable..self.used_variables.len();
+        self.code.write(spirv::Op::FunctionEnd, [], Some(function.into()), Origin::NONE);
+        self.functions[function.index()].1 = References {
+            variables: variables..self.used_variables.len(),
+            callees: callees..self.used_functions.len(),
+        };
     }
 
-    fn block(&mut self, function: Function, block: Block, locals: &[Value]) {
+    fn block(&mut self, block: Block, locals: &[Value]) {
         let module = self.module;
         let (data, id) = (&module[block], self.block_id(block));
         self.code.write(spirv::Op::Label, [id], Some(block.into()), data.origin);
         let Some((&terminator, body)) = data.insts.split_last() else {
             return self.fail(error!("{block} has no terminator").in_row(data.origin));
         };
-        locals.iter().chain(&data.phis).for_each(|&value| self.instruction(value));
-        for &value in body {
-            self.instruction(value);
-            if module[value].op == Op::FunctionCall {
-                let callee = module.operands(value)[0].function();
-                self.functions[function.index()].1.callees.extend(callee);
-            }
-        }
+        self.instructions(locals);
+        self.instructions(&data.phis);
+        self.instructions(body);
         let (subject, origin) = (Some(terminator.into()), module[terminator].origin);
         match &data.merge {
             Merge::None => {}
@@ -58,60 +53,87 @@ impl Emitter<'_> {
             }
             Merge::Loop { merge, continue_target, control } => {
                 let words = [self.block_id(*merge), self.block_id(*continue_target)];
-                self.code
-                    .begin(spirv::Op::LoopMerge)
-                    .words(&words)
-                    .words(control)
-                    .end_for(subject, origin);
+                let section = self.code.begin(spirv::Op::LoopMerge);
+                section.words(&words).each(control).end_for(subject, origin);
             }
         }
-        self.instruction(terminator);
+        self.instructions(&[terminator]);
     }
 
+    #[inline(always)]
+    fn instructions(&mut self, values: &[Value]) {
+        if !values.is_empty() {
+            self.write_all(values);
+        }
+    }
+
+    #[inline(never)]
+    fn write_all(&mut self, values: &[Value]) {
+        values.iter().for_each(|&value| self.instruction(value));
+    }
+
+    #[inline(always)]
     fn instruction(&mut self, value: Value) {
         let module = self.module;
         let (inst, mut operands) = (&module[value], module.operands(value));
-        let info = inst.op.info();
-        let opcode = match (info.encoding, inst.op, operands) {
+        let (encoding, mut short) = (inst.op.info().encoding, inst.short_operands());
+        let opcode = match (encoding, inst.op, operands) {
             (Encoding::Core(op), ..) => op as u32,
             (Encoding::Glsl(_), ..) => spirv::Op::ExtInst as u32,
             (_, Op::Opaque | Op::OpaqueTerminator, [Operand::Literal(opcode), rest @ ..]) => {
-                operands = rest;
+                (operands, short) = (rest, None);
                 *opcode
             }
-            _ => {
-                return self
-                    .fail(error!("SPIR-V has no form of {}", info.name).in_row(inst.origin));
-            }
+            _ => return self.refuse(value),
         };
-        if info.typing == Typing::Other || info.capability.is_some() {
-            self.capabilities.for_instruction(module, value);
+        self.capabilities.for_instruction(module, value, inst.op);
+        let gives = inst.ty != Type::VOID || matches!(inst.op, Op::FunctionCall | Op::ExtInst);
+        let (id, ty) = if gives { (self.result_id(value), self.type_id(inst.ty)) } else { (0, 0) };
+        let set = if let Encoding::Glsl(_) = encoding { self.glsl_set() } else { 0 };
+        let ([x, y, z], inline) = match short {
+            Some(&[x, y, z]) => ([self.word(x), self.word(y), self.word(z)], operands.len()),
+            None => ([0; 3], 0),
+        };
+        let (code, all) = (&mut self.code, operands.len());
+        match encoding {
+            _ if !gives => code.open([opcode, x, y, z], 1 + inline, 1 + all),
+            Encoding::Glsl(number) => {
+                code.open([opcode, ty, id, set, number as u32, x, y, z], 5 + inline, 5 + all)
+            }
+            _ => code.open([opcode, ty, id, x, y, z], 3 + inline, 3 + all),
         }
-        if inst.ty != Type::VOID || matches!(inst.op, Op::FunctionCall | Op::ExtInst) {
-            let id = match &mut self.values[value.index()] {
-                unset @ 0 => {
-                    self.last_id += 1;
-                    *unset = self.last_id;
-                    self.last_id
-                }
-                id => *id,
-            };
-            let ty = self.type_id(inst.ty);
-            self.code.begin_with([opcode, ty, id]);
+        if short.is_none() {
+            self.long_operands(operands);
+        }
+        self.code.link(Some(value.into()), inst.origin);
+        if gives {
             self.decorate_flags(value, inst.flags, id);
-        } else {
-            self.code.begin_with([opcode]);
         }
-        if let Encoding::Glsl(number) = info.encoding {
-            let set = self.glsl_set();
-            self.code.words(&[set, number as u32]);
+    }
+
+    #[inline(always)]
+    fn result_id(&mut self, value: Value) -> u32 {
+        let id = &mut self.values[value.index()];
+        if *id == 0 {
+            self.last_id += 1;
+            *id = self.last_id;
         }
-        // Declarations go to other sections, so they may happen in the middle of an instruction.
+        *id
+    }
+
+    /// Declarations go to other sections, so they may happen in the middle of an instruction.
+    #[inline(never)]
+    fn long_operands(&mut self, operands: &[Operand]) {
         for &operand in operands {
             let word = self.word(operand);
             self.code.word(word);
         }
-        self.code.end_for(Some(value.into()), inst.origin);
+    }
+
+    #[cold]
+    fn refuse(&mut self, value: Value) {
+        let inst = &self.module[value];
+        self.fail(error!("SPIR-V has no form of {}", inst.op.name()).in_row(inst.origin));
     }
 
     #[inline]

@@ -30,7 +30,7 @@ const GLOBAL: u32 = 1 << 31;
 #[derive(Clone, Default)]
 struct References {
     variables: std::ops::Range<usize>,
-    callees: Vec<Function>,
+    callees: std::ops::Range<usize>,
 }
 
 struct Emitter<'m> {
@@ -40,14 +40,15 @@ struct Emitter<'m> {
     values: Vec<u32>,
     types: Vec<u32>,
     blocks: Vec<u32>,
-    functions: Vec<(u32, References)>,
+    functions: SmallVec<[(u32, References); 2]>,
     glsl_set: u32,
     /// Function types and composite constants by their words, since the IR does not intern those.
     interned: FxHashMap<Words, u32>,
     /// Functions that have an id, in the order in which they are written.
-    queue: Vec<Function>,
-    /// The global variables that each function uses, with repeats.
+    queue: SmallVec<[Function; 4]>,
+    /// The global variables and the functions that each function uses, with repeats.
     used_variables: Vec<Value>,
+    used_functions: Vec<Function>,
     /// Physical pointers that were declared forward, and how deeply declarations are nested.
     forward: Vec<Type>,
     depth: usize,
@@ -96,11 +97,12 @@ impl<'m> Emitter<'m> {
             values: vec![0; module.value_bound()],
             types: vec![0; module.types.bound()],
             blocks: vec![0; module.blocks.len()],
-            functions: vec![(0, References::default()); module.functions.len()],
+            functions: smallvec::smallvec![(0, References::default()); module.functions.len()],
             glsl_set: 0,
             interned: FxHashMap::default(),
-            queue: Vec::new(),
+            queue: SmallVec::new(),
             used_variables: Vec::with_capacity(32),
+            used_functions: Vec::new(),
             forward: Vec::new(),
             depth: 0,
             capabilities: Capabilities::new(module, api),
@@ -108,7 +110,7 @@ impl<'m> Emitter<'m> {
             debug: Section::new(0, links),
             processes: Section::new(0, links),
             annotations: Section::new(module.annotations.len() * 5 + 16, links),
-            globals: Section::new(240, links),
+            globals: Section::new(240 + module.value_bound() / 4, links),
             code: Section::new(instructions * 6 + 16, links),
             fault: None,
         }
@@ -131,9 +133,21 @@ impl<'m> Emitter<'m> {
         match operand {
             Operand::Value(value) => self.value_id(value),
             Operand::Literal(word) => word,
+            _ => self.unusual_word(operand),
+        }
+    }
+
+    /// Apart from [`word`](Self::word), which then needs no table of jumps.
+    #[inline(never)]
+    fn unusual_word(&mut self, operand: Operand) -> u32 {
+        match operand {
             Operand::Block(block) => self.block_id(block),
-            Operand::Function(function) => self.function_id(function),
+            Operand::Function(function) => {
+                self.used_functions.push(function);
+                self.function_id(function)
+            }
             Operand::Type(ty) => self.type_id(ty),
+            Operand::Value(_) | Operand::Literal(_) => self.word(operand),
         }
     }
 
@@ -190,6 +204,7 @@ impl<'m> Emitter<'m> {
     }
 
     /// The id of something that has been written; `None` if it has not.
+    #[inline]
     fn written_id(&self, target: Operand) -> Option<u32> {
         let id = match target {
             Operand::Value(value) => self.values[value.index()] & !GLOBAL,
@@ -201,15 +216,16 @@ impl<'m> Emitter<'m> {
         (id != 0).then_some(id)
     }
 
+    #[inline]
     fn glsl_set(&mut self) -> u32 {
-        if self.glsl_set == 0 {
-            self.glsl_set = self.new_id();
-            self.imports
-                .begin(spirv::Op::ExtInstImport)
-                .word(self.glsl_set)
-                .string("GLSL.std.450")
-                .end();
-        }
+        if self.glsl_set == 0 { self.import_glsl_set() } else { self.glsl_set }
+    }
+
+    #[cold]
+    fn import_glsl_set(&mut self) -> u32 {
+        self.glsl_set = self.new_id();
+        let section = self.imports.begin(spirv::Op::ExtInstImport);
+        section.word(self.glsl_set).string("GLSL.std.450").end();
         self.glsl_set
     }
 }

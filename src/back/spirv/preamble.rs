@@ -17,7 +17,7 @@ fn has_ids(operands: &[Operand]) -> bool {
 }
 
 impl Emitter<'_> {
-    pub(super) fn finish(mut self) -> Result<Section> {
+    pub(super) fn finish(&mut self) -> Result<Section> {
         let (module, links) = (self.module, self.code.records_links());
         let mut modes = Section::new(16, links);
         for entry in &module.entry_points {
@@ -27,7 +27,7 @@ impl Emitter<'_> {
             self.write_modes(entry, &mut modes);
         }
         module.annotations.iter().for_each(|annotation| self.write_annotation(annotation));
-        if let Some(fault) = self.fault {
+        if let Some(fault) = self.fault.take() {
             return Err(fault);
         }
 
@@ -47,7 +47,7 @@ impl Emitter<'_> {
         out.words(&[spirv::MAGIC_NUMBER, version, GENERATOR, self.last_id + 1, 0]);
         self.capabilities.write(&mut out);
         out.append(&self.imports);
-        out.begin(spirv::Op::MemoryModel).words(&self.capabilities.memory_model()).end();
+        out.write(spirv::Op::MemoryModel, self.capabilities.memory_model(), None, Origin::NONE);
         module
             .entry_points
             .iter()
@@ -106,12 +106,12 @@ impl Emitter<'_> {
         let mut variables =
             [&entry.interface[..], &self.used_variables[own.variables.clone()]].concat();
         let mut seen = rustc_hash::FxHashSet::default();
-        let mut pending = own.callees.clone();
+        let mut pending = self.used_functions[own.callees.clone()].to_vec();
         while let Some(callee) = pending.pop() {
             if seen.insert(callee) {
                 let references = &self.functions[callee.index()].1;
                 variables.extend_from_slice(&self.used_variables[references.variables.clone()]);
-                pending.extend_from_slice(&references.callees);
+                pending.extend_from_slice(&self.used_functions[references.callees.clone()]);
             }
         }
         variables.sort_unstable();
@@ -142,9 +142,17 @@ impl Emitter<'_> {
             (false, false) if has_ids(operands) => spirv::Op::DecorateId,
             (false, false) => spirv::Op::Decorate,
         };
-        let words = self.words(operands);
-        self.capabilities.for_decoration(decoration, &words);
-        let section = self.annotations.begin(op).word(id).each(member.as_slice());
-        section.word(decoration as u32).each(&words).end_for(Some(target), origin);
+        let words: &[u32] = match operands[..] {
+            [] => &[],
+            [Operand::Literal(word)] => &[word],
+            _ => &self.words(operands),
+        };
+        self.capabilities.for_decoration(decoration, words);
+        let (section, op, decoration) = (&mut self.annotations, op as u32, decoration as u32);
+        match member {
+            Some(member) => section.open([op, id, member, decoration], 4, 4 + words.len()),
+            None => section.open([op, id, decoration], 3, 3 + words.len()),
+        }
+        section.each(words).link(Some(target), origin);
     }
 }

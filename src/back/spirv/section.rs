@@ -37,18 +37,12 @@ impl Section {
 
     #[inline]
     pub fn begin(&mut self, op: spirv::Op) -> &mut Self {
-        self.begin_with([op as u32])
-    }
-
-    /// Begins an instruction with its opcode and its first operands.
-    #[inline]
-    pub fn begin_with<const N: usize>(&mut self, words: [u32; N]) -> &mut Self {
         self.start = self.words.len();
-        self.words(&words)
+        self.word(op as u32)
     }
 
     /// A whole instruction.
-    #[inline]
+    #[inline(always)]
     pub fn write<const N: usize>(
         &mut self,
         op: spirv::Op,
@@ -58,6 +52,20 @@ impl Section {
     ) {
         self.start = self.words.len();
         self.word((N as u32 + 1) << 16 | op as u32).words(&operands).link(subject, origin);
+    }
+
+    /// Begins an instruction of `length` words with the first `used` of `words`, whose first is the
+    /// opcode. Writing all of them and dropping the rest is cheaper than a loop.
+    #[inline(always)]
+    pub fn open<const N: usize>(&mut self, mut words: [u32; N], used: usize, length: usize) {
+        let start = self.words.len();
+        words[0] |= (length as u32) << 16;
+        self.words.extend_from_slice(&words);
+        self.words.truncate(start + used);
+        self.start = start;
+        if length > MAX_INSTRUCTION_WORDS {
+            self.overflowed = true;
+        }
     }
 
     #[inline]
@@ -82,7 +90,9 @@ impl Section {
     pub fn string(&mut self, text: &str) -> &mut Self {
         let length = text.bytes().position(|byte| byte == 0).unwrap_or(text.len());
         let (whole, rest) = text.as_bytes()[..length].as_chunks::<4>();
-        self.words.extend(whole.iter().map(|&bytes| u32::from_le_bytes(bytes)));
+        for &bytes in whole {
+            self.words.push(u32::from_le_bytes(bytes));
+        }
         self.word(rest.iter().rev().fold(0, |high, &byte| high << 8 | u32::from(byte)))
     }
 
@@ -100,8 +110,9 @@ impl Section {
         self.link(subject, origin);
     }
 
+    /// Says what the last instruction stands for.
     #[inline]
-    fn link(&mut self, subject: Option<Operand>, origin: Origin) {
+    pub fn link(&mut self, subject: Option<Operand>, origin: Origin) {
         if let Some(links) = &mut self.links {
             links.push(Link { offset: self.start * 4, subject, origin });
         }

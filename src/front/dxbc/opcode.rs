@@ -7,7 +7,15 @@ macro_rules! opcodes {
         pub enum Opcode { $($variant,)* }
 
         static TABLE: &[(Opcode, &str, &str)] = &[$((Opcode::$variant, $name, $operands),)*];
+        static DESTINATIONS: &[u8] = &[$(capitals($operands.as_bytes()),)*];
     };
+}
+
+const fn capitals(letters: &[u8]) -> u8 {
+    match letters {
+        [b'A'..=b'Z', rest @ ..] => 1 + capitals(rest),
+        _ => 0,
+    }
 }
 
 opcodes! {
@@ -117,7 +125,13 @@ impl Opcode {
 
     /// How many of its first operands are destinations.
     pub fn destinations(self) -> usize {
-        self.operands().iter().take_while(|letter| letter.is_ascii_uppercase()).count()
+        DESTINATIONS[self as usize].into()
+    }
+
+    /// Whether an operand holds doubles.
+    #[inline]
+    pub fn takes_doubles(self) -> bool {
+        matches!(self.operands(), [b'D', ..] | [_, b'd', ..])
     }
 
     pub fn is_declaration(self) -> bool {

@@ -1,6 +1,6 @@
 //! Operands: a register file, up to three indexes, and the components that are meant.
 
-use crate::error::{Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
 
 /// How deeply an index may itself be indexed. Compilers go one level down.
 const MAX_INDEX_DEPTH: usize = 4;
@@ -78,76 +78,91 @@ impl Operand {
             (2, 2) => (Selection::One, 1 << (bits & 3), (bits & 3) * 0x55),
             _ => bail!("operand token {token:#010x} selects its components in no known way"),
         };
-        let dimensions = (token >> 20 & 3) as u8;
-        let (extension, relative) = (0, [0; 3]);
-        let mut operand =
-            Self { file, selection, mask, swizzle, dimensions, extension, words: [0; 4], relative };
-        let mut last = token;
+        let (mut last, mut extension) = (token, 0);
         while last >> 31 != 0 {
             last = take(words)?;
             if last & 0x3f == 1 {
-                operand.extension = last;
+                extension = last;
             }
         }
+        let (dimensions, relative) = (0, [0; 3]);
+        let operand =
+            Self { file, selection, mask, swizzle, dimensions, extension, words: [0; 4], relative };
         match file {
-            File::Immediate32 | File::Immediate64 => operand.decode_immediate(words)?,
-            _ => operand.decode_indexes(token, words, relatives, depth)?,
+            File::Immediate32 | File::Immediate64 => operand.with_immediate(words),
+            _ => operand.with_indexes(token, words, relatives, depth),
         }
-        Ok(operand)
     }
 
     #[inline(always)]
-    fn decode_immediate(&mut self, words: &mut &[u32]) -> Result<()> {
-        let count = match (self.selection, self.file) {
-            (Selection::Scalar, File::Immediate32) => 1,
-            (Selection::Scalar, _) => 2,
-            _ => 4,
+    fn with_immediate(self, words: &mut &[u32]) -> Result<Self> {
+        let first = take(words)?;
+        let (swizzle, words) = match (self.selection, self.file) {
+            (Selection::Scalar, File::Immediate32) => (IDENTITY, [first; 4]),
+            (Selection::Scalar, _) => {
+                let second = take(words)?;
+                (IDENTITY, [first, second, first, second])
+            }
+            _ => (self.swizzle, [first, take(words)?, take(words)?, take(words)?]),
         };
-        for lane in 0..4 {
-            self.words[lane] = if lane < count { take(words)? } else { self.words[lane - count] };
-        }
-        if self.selection == Selection::Scalar {
-            self.swizzle = IDENTITY;
-        }
-        self.dimensions = 0;
-        Ok(())
+        Ok(Self { swizzle, words, ..self })
     }
 
+    /// Written out for each axis, so that the operand stays in registers until it is stored.
     #[inline(always)]
-    fn decode_indexes(
-        &mut self,
+    fn with_indexes(
+        mut self,
         token: u32,
         words: &mut &[u32],
         relatives: &mut Vec<Self>,
         depth: usize,
-    ) -> Result<()> {
-        for axis in 0..usize::from(self.dimensions) {
-            let form = token >> (22 + 3 * axis) & 7;
-            ensure!(
-                matches!(form, 0 | 2 | 3),
-                "index representation {form} is not in any shader model"
-            );
-            if form != 2 {
-                self.words[axis] = take(words)?;
-            }
-            if form != 0 {
-                ensure!(
-                    depth < MAX_INDEX_DEPTH,
-                    "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}"
-                );
-                Self::decode_relative(words, relatives, depth + 1)?;
-                self.relative[axis] = relatives.len() as u32;
-            }
+    ) -> Result<Self> {
+        self.dimensions = (token >> 20 & 3) as u8;
+        if self.dimensions > 0 {
+            (self.words[0], self.relative[0]) = Self::index(token >> 22, words, relatives, depth)?;
         }
-        Ok(())
+        if self.dimensions > 1 {
+            (self.words[1], self.relative[1]) = Self::index(token >> 25, words, relatives, depth)?;
+        }
+        if self.dimensions > 2 {
+            (self.words[2], self.relative[2]) = Self::index(token >> 28, words, relatives, depth)?;
+        }
+        Ok(self)
     }
 
-    /// Kept out of line, so that the recursion does not stop `decode` from being inlined.
+    /// The constant part of an index of this form, and one more than the place of its register.
+    #[inline(always)]
+    fn index(
+        form: u32,
+        words: &mut &[u32],
+        relatives: &mut Vec<Self>,
+        depth: usize,
+    ) -> Result<(u32, u32)> {
+        let constant = match form & 7 {
+            0 => return Ok((take(words)?, 0)),
+            2 => 0,
+            3 => take(words)?,
+            form => bail!("index representation {form} is not in any shader model"),
+        };
+        *words = Self::decode_relative(words, relatives, depth + 1)?;
+        Ok((constant, relatives.len() as u32))
+    }
+
+    /// Returns the words after the register. It is kept out of line, so that the recursion does not
+    /// stop `decode` from being inlined.
     #[inline(never)]
-    fn decode_relative(words: &mut &[u32], relatives: &mut Vec<Self>, depth: usize) -> Result<()> {
-        let register = Self::decode(words, relatives, depth)?;
+    fn decode_relative<'w>(
+        mut words: &'w [u32],
+        relatives: &mut Vec<Self>,
+        depth: usize,
+    ) -> Result<&'w [u32]> {
+        ensure!(
+            depth <= MAX_INDEX_DEPTH,
+            "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}"
+        );
+        let register = Self::decode(&mut words, relatives, depth)?;
         relatives.push(register);
-        Ok(())
+        Ok(words)
     }
 
     /// The component that a lane reads.
@@ -159,7 +174,10 @@ impl Operand {
     /// The components that the lanes in `mask` read.
     #[inline]
     pub fn components(&self, mask: u8) -> u8 {
-        lanes(mask).fold(0, |all, lane| all | 1 << self.component(lane))
+        match self.swizzle {
+            IDENTITY => mask,
+            _ => lanes(mask).fold(0, |all, lane| all | 1 << self.component(lane)),
+        }
     }
 
     /// The place among the relative operands of the register that is added to an index.
@@ -212,6 +230,11 @@ pub fn lanes(mask: impl Into<u32>) -> impl Iterator<Item = usize> + Clone {
 pub fn take(words: &mut &[u32]) -> Result<u32> {
     match words.split_off_first() {
         Some(&word) => Ok(word),
-        None => bail!("the instruction ends before its operands do"),
+        None => Err(cut_short()),
     }
+}
+
+#[cold]
+fn cut_short() -> Error {
+    Error::new("the instruction ends before its operands do")
 }

@@ -123,8 +123,8 @@ impl Program {
             stage,
             version,
             offset: part.offset,
-            rows: Vec::with_capacity(words.len() / 4),
-            operands: Vec::with_capacity(words.len() / 2),
+            rows: Vec::with_capacity(words.len() / 4 + 8),
+            operands: Vec::with_capacity(words.len() / 2 + 2),
             words,
             relatives: Vec::new(),
             has_subroutines: false,
@@ -177,11 +177,10 @@ impl Program {
     /// Whether an instruction's length is its second word rather than a field of its first.
     fn has_long_length(token: u32) -> bool {
         use Opcode::{CustomData, DclFunctionBody, DclFunctionTable, DclInterface, FCall};
-        match Opcode::from_number(token & 0x7ff) {
-            Some(CustomData) => true,
-            Some(DclFunctionBody | DclFunctionTable | DclInterface | FCall) => token >> 31 != 0,
-            _ => false,
-        }
+        let is = |opcode: Opcode| token & 0x7ff == opcode as u32;
+        is(CustomData)
+            || token >> 31 != 0
+                && [DclFunctionBody, DclFunctionTable, DclInterface, FCall].into_iter().any(is)
     }
 
     fn length(&self, start: usize) -> Result<usize> {
@@ -239,7 +238,7 @@ impl Program {
         self.rows.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self, row: usize) -> Instruction<'_> {
         let Row { opcode, start, body, literals, end, operands, .. } = self.rows[row];
         Instruction {

@@ -10,10 +10,10 @@ use variables::Variables;
 
 use crate::error::{Result, bail, ensure};
 use crate::ir::{
-    Builder, DescriptorId, Flags, ImageForm, Module, Op, Operand, Reason, Type, TypeDef, Value,
-    ViewPart,
+    Builder, DescriptorId, Flags, ImageForm, Inst, Module, Op, Operand, Reason, Type, TypeDef,
+    Value, ViewPart,
 };
-use crate::scan::{Combination, Scan, VulkanType};
+use crate::scan::{Combination, Scan, VulkanType, may_reach_descriptor};
 
 /// What a `Handle` says.
 #[derive(Clone, Copy)]
@@ -39,18 +39,23 @@ pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
     }
     let mut b = Builder::new(module);
     let variables = Variables::new(&mut b, scan);
-    let mut lowering = Lowering { b, scan, variables, lowered: Vec::new() };
+    let mut lowering = Lowering { b, scan, variables, lowered: Vec::with_capacity(16) };
     let mut spare = Vec::new();
     for function in lowering.b.function_ids() {
         for index in 0..lowering.b[function].blocks.len() {
             let block = lowering.b[function].blocks[index];
             lowering.b.block = block;
             spare.append(&mut lowering.b[block].insts);
-            for value in spare.drain(..) {
-                let origin = lowering.b[value].origin;
+            for &value in &spare {
+                let Inst { op, origin, .. } = lowering.b[value];
+                if !may_reach_descriptor(op) {
+                    lowering.b.keep(value);
+                    continue;
+                }
                 lowering.b.origin = origin;
                 lowering.lower(value).map_err(|error| error.in_row(origin))?;
             }
+            spare.clear();
         }
     }
     let Lowering { mut b, variables, lowered, .. } = lowering;
@@ -60,7 +65,7 @@ pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
 }
 
 impl Lowering<'_> {
-    #[inline]
+    #[inline(never)]
     fn lower(&mut self, value: Value) -> Result<()> {
         let op = self.b[value].op;
         let stays = match op {
@@ -98,6 +103,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    #[inline]
     fn handle(&self, value: Value) -> Result<Handle> {
         let inst = &self.b[value];
         ensure!(inst.op == Op::Handle, "the descriptor that is accessed here cannot be determined");
@@ -115,20 +121,19 @@ impl Lowering<'_> {
             .is_ok_and(|handle| !self.scan.combinations_of(handle.descriptor).is_empty())
     }
 
-    /// The operands of an access chain to a descriptor in its variable.
-    fn path(&mut self, handle: Handle, variable: Value) -> smallvec::SmallVec<[Operand; 4]> {
-        let mut path = smallvec::smallvec![variable.into()];
-        if self.b[handle.descriptor].is_array() {
+    /// The index of a descriptor in its variable, if that is an array.
+    #[inline]
+    fn index(&mut self, handle: Handle) -> Option<Value> {
+        self.b[handle.descriptor].is_array().then(|| {
             let index = handle.index.unwrap_or_else(|| self.b.u32(0));
             self.variables.note_indexing(&mut self.b, handle, index);
-            path.push(index.into());
-        }
-        path
+            index
+        })
     }
 
     /// A pointer to one descriptor of a variable.
     fn pointer(&mut self, handle: Handle, variable: Value) -> Value {
-        let [_, Operand::Value(index)] = self.path(handle, variable)[..] else { return variable };
+        let Some(index) = self.index(handle) else { return variable };
         let pointer = self.b.chain(variable, &[index]);
         self.b[pointer].flags |= handle.flags;
         pointer
@@ -170,10 +175,15 @@ impl Lowering<'_> {
             self.words_to_bytes(value, words);
             return Ok(true);
         }
-        let mut path = self.path(handle, variable);
-        let zero = Operand::Value(self.b.u32(0));
-        path.extend([zero, *self.b.operands(value).get(1).unwrap_or(&zero)]);
-        self.b.rewrite(value, Op::AccessChain, &path);
+        let (index, zero) = (self.index(handle), Operand::Value(self.b.u32(0)));
+        let (variable, element) =
+            (variable.into(), *self.b.operands(value).get(1).unwrap_or(&zero));
+        match index {
+            Some(index) => {
+                self.b.rewrite(value, Op::AccessChain, &[variable, index.into(), zero, element])
+            }
+            None => self.b.rewrite(value, Op::AccessChain, &[variable, zero, element]),
+        }
         self.b[value].flags |= handle.flags;
         Ok(true)
     }

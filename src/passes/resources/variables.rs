@@ -1,6 +1,6 @@
 //! Declares the variable behind each view of a descriptor, with its type and decorations.
 
-use compact_str::{ToCompactString, format_compact};
+use compact_str::format_compact;
 use rspirv::spirv::{Capability, Decoration, Dim, StorageClass};
 use smallvec::SmallVec;
 
@@ -53,11 +53,7 @@ fn bind(b: &mut Builder, variable: Value, binding: Option<Binding>) {
 
 fn name(module: &Module, id: DescriptorId) -> Text {
     let descriptor = &module[id];
-    if descriptor.name.is_empty() {
-        descriptor.slot().to_compact_string()
-    } else {
-        descriptor.name.clone()
-    }
+    if descriptor.name.is_empty() { descriptor.slot_text() } else { descriptor.name.clone() }
 }
 
 impl<'s> Variables<'s> {
@@ -85,6 +81,7 @@ impl<'s> Variables<'s> {
     }
 
     /// The variable of a descriptor or its counter. `element` matters to a buffer alone.
+    #[inline]
     pub fn get(
         &mut self,
         b: &mut Builder,
@@ -92,9 +89,11 @@ impl<'s> Variables<'s> {
         part: ViewPart,
         element: Type,
     ) -> Value {
-        if let Some(variable) = self.find(id, part, element) {
-            return variable;
-        }
+        self.find(id, part, element).unwrap_or_else(|| self.add(b, id, part, element))
+    }
+
+    #[inline(never)]
+    fn add(&mut self, b: &mut Builder, id: DescriptorId, part: ViewPart, element: Type) -> Value {
         let layout = self.scan.layout(id);
         let (class, ty) = match layout.vulkan_type {
             VulkanType::StorageBuffer => {

@@ -85,15 +85,22 @@ impl Sweeper {
     }
 
     fn compact(&mut self, module: &mut Module, block: Block) {
-        let data = &mut module[block];
-        for list in [&mut data.phis, &mut data.insts] {
-            self.pending.extend(list.extract_if(.., |value| !self.live[value.index()]));
-        }
-        for value in self.pending.drain(..) {
-            if module[value].op != Op::Removed {
+        let phis = std::mem::take(&mut module[block].phis);
+        module[block].phis = self.without_dead(module, phis);
+        let insts = std::mem::take(&mut module[block].insts);
+        module[block].insts = self.without_dead(module, insts);
+    }
+
+    fn without_dead(&self, module: &mut Module, mut values: Vec<Value>) -> Vec<Value> {
+        let live = &self.live[..];
+        values.retain(|&value| {
+            let stays = live[value.index()];
+            if !stays && module[value].op != Op::Removed {
                 module.remove(value, None, Reason::Unused);
             }
-        }
+            stays
+        });
+        values
     }
 }
 

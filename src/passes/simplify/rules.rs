@@ -28,7 +28,10 @@ pub(super) fn apply(b: &mut Builder, value: Value) -> Rewrite {
         {
             Rewrite::Constant(constant)
         }
-        Op::FAdd | Op::FNegate => scalar(b, value),
+        Op::FAdd => {
+            subtraction(b, value, [b.arg(value, 0), b.arg(value, 1)], Op::FNegate, Op::FSub)
+        }
+        Op::FNegate => scalar(b, value),
         _ if ty.is_float() => Rewrite::Keep,
         _ => scalar(b, value),
     }
@@ -51,6 +54,7 @@ fn args_of<const N: usize>(module: &Module, value: Value, op: Op) -> Option<[Val
     plain.then(|| std::array::from_fn(|index| module.arg(value, index)))
 }
 
+#[inline(never)]
 fn replace<const N: usize>(module: &mut Module, value: Value, op: Op, args: [Value; N]) -> Rewrite {
     module.rewrite(value, op, &args.map(Operand::Value));
     Rewrite::Keep
@@ -98,7 +102,7 @@ fn bitcast(b: &mut Builder, value: Value) -> Rewrite {
             {
                 return replace(b, value, Op::Select, [condition, then, otherwise]);
             }
-            replace(b, value, Op::Bitcast, [source])
+            if source == arg { Rewrite::Keep } else { replace(b, value, Op::Bitcast, [source]) }
         }
     }
 }
@@ -174,7 +178,7 @@ fn construct(b: &mut Builder, value: Value) -> Rewrite {
 
 #[inline(never)]
 fn select(module: &mut Module, value: Value) -> Rewrite {
-    let [mut condition, mut then, mut otherwise] = [0, 1, 2].map(|index| module.arg(value, index));
+    let [condition, then, otherwise] = [0, 1, 2].map(|index| module.arg(value, index));
     if let Some(truth) = module.constant_bits(condition) {
         return Rewrite::Existing(if truth != 0 { then } else { otherwise });
     }
@@ -190,10 +194,10 @@ fn select(module: &mut Module, value: Value) -> Rewrite {
         _ if is_mask(module, value) => return Rewrite::Keep,
         _ => {}
     }
-    if let Some([inner]) = args_of(module, condition, Op::LogicalNot) {
-        (condition, then, otherwise) = (inner, otherwise, then);
+    match args_of(module, condition, Op::LogicalNot) {
+        Some([inner]) => replace(module, value, Op::Select, [inner, otherwise, then]),
+        None => Rewrite::Keep,
     }
-    replace(module, value, Op::Select, [condition, then, otherwise])
 }
 
 const ONES: u64 = u32::MAX as u64;
@@ -212,8 +216,12 @@ pub(super) fn condition(b: &mut Builder, value: Value) -> Option<Value> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn masked_condition(module: &Module, value: Value) -> Option<Value> {
+    if module[value].op == Op::Select { condition_of_mask(module, value) } else { None }
+}
+
+fn condition_of_mask(module: &Module, value: Value) -> Option<Value> {
     let [condition, then, otherwise] = args_of(module, value, Op::Select)?;
     let arms = (module.constant_bits(then), module.constant_bits(otherwise));
     (module[value].ty == Type::U32 && arms == (Some(ONES), Some(0))).then_some(condition)
@@ -241,9 +249,6 @@ fn scalar(b: &mut Builder, value: Value) -> Rewrite {
                 _ => Rewrite::Keep,
             }
         }
-        (Op::FAdd, &[Operand::Value(left), Operand::Value(right)]) => {
-            subtraction(b, value, [left, right], Op::FNegate, Op::FSub)
-        }
         (_, &[Operand::Value(left), Operand::Value(right)]) if !inst.ty.is_float() => {
             binary(b, value, left, right)
         }
@@ -252,6 +257,7 @@ fn scalar(b: &mut Builder, value: Value) -> Rewrite {
 }
 
 /// `x + -y` is `x - y`.
+#[inline(always)]
 fn subtraction(
     b: &mut Builder,
     value: Value,

@@ -60,9 +60,7 @@ impl Twins {
         let (mut at, mut left) = (previous, SEARCHED);
         while at > self.foreign && left > 0 {
             let entry = self.entries[at as usize - 1];
-            let known = &module[entry.value];
-            if (known.op, known.flags, known.ty) == (inst.op, inst.flags, inst.ty)
-                && module.operands(entry.value) == module.operands(value)
+            if module.are_alike(entry.value, value)
                 && (entry.block == block || cfg.dominates(entry.block, block))
             {
                 return Some(entry.value);

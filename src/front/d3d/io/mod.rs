@@ -8,7 +8,6 @@ mod system;
 mod variables;
 
 use rspirv::spirv::{ExecutionModel, StorageClass};
-use smallvec::SmallVec;
 
 use super::signature::{Element, MAX_ELEMENTS, NO_REGISTER, REGISTERS, STREAMS, SystemValue};
 use crate::error::{Result, ensure};
@@ -357,13 +356,13 @@ impl<'p> Io<'p> {
 
     fn row_pointer(&mut self, b: &mut Builder, slot: Slot, row: Row) -> Result<Value> {
         let variable = self.variable(b, slot)?;
-        let mut indexes: SmallVec<[Value; 2]> = self.vertex(b, slot, row)?.into_iter().collect();
+        let vertex = self.vertex(b, slot, row)?;
         let Entry { form, element, .. } = self.entry(slot);
-        if *form == Form::Located && element.rows > 1 {
+        let index = (*form == Form::Located && element.rows > 1).then(|| {
             let index = offset_index(b, row.index, 0);
-            indexes.push(guarded_index(b, index, element.rows - 1));
-        }
-        Ok(b.chain(variable, &indexes))
+            guarded_index(b, index, element.rows - 1)
+        });
+        Ok(chain(b, variable, vertex, index))
     }
 
     /// A pointer into a built-in array of scalars, which several elements may share.
@@ -375,15 +374,22 @@ impl<'p> Io<'p> {
         column: u32,
     ) -> Result<Value> {
         let variable = self.variable(b, slot)?;
-        let mut indexes: SmallVec<[Value; 2]> = self.vertex(b, slot, row)?.into_iter().collect();
+        let vertex = self.vertex(b, slot, row)?;
         let (start, _) = self.array_range(slot)?;
         let Element { rows, columns, .. } = *self.element(slot);
         let scaled = row.index.filter(|_| rows > 1).map(|index| {
             let index = guarded_index(b, index, rows - 1);
             super::buffer::scaled(b, index, columns)
         });
-        indexes.push(offset_index(b, scaled, start + column));
-        Ok(b.chain(variable, &indexes))
+        let index = offset_index(b, scaled, start + column);
+        Ok(chain(b, variable, vertex, Some(index)))
+    }
+}
+
+fn chain(b: &mut Builder, variable: Value, vertex: Option<Value>, index: Option<Value>) -> Value {
+    match vertex.zip(index) {
+        Some((vertex, index)) => b.chain(variable, &[vertex, index]),
+        None => b.chain(variable, vertex.or(index).as_slice()),
     }
 }
 
@@ -392,7 +398,11 @@ fn pointee(b: &Builder, pointer: Value) -> Type {
 }
 
 /// `value` as a scalar type of its width, or as a boolean.
+#[inline]
 fn convert(b: &mut Builder, value: Value, ty: Type) -> Result<Value> {
+    if b.ty(value) == ty {
+        return Ok(value);
+    }
     if ty == Type::BOOL && b.ty(value).is_int() {
         return Ok(is_nonzero(b, value));
     }
@@ -410,9 +420,11 @@ fn write(b: &mut Builder, pointer: Value, value: Value) -> Result<()> {
 fn store_components(b: &mut Builder, pointer: Value, first: u32, values: &[Value]) -> Result<()> {
     let ty = pointee(b, pointer);
     if values.len() == ty.components() {
-        let parts = values.iter().map(|&value| convert(b, value, ty.component()));
-        let parts: SmallVec<[Value; 4]> = parts.collect::<Result<_>>()?;
-        let whole = b.vector(&parts);
+        let mut parts = [pointer; 4];
+        for (part, &value) in parts.iter_mut().zip(values) {
+            *part = convert(b, value, ty.component())?;
+        }
+        let whole = b.vector(&parts[..values.len()]);
         b.store(pointer, whole);
         return Ok(());
     }

@@ -1,21 +1,23 @@
 //! Declares the variable of an element.
 
-use compact_str::format_compact;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
 
 use super::system::{self, Form, Shape};
 use super::{Entry, File, Io, Slot};
 use crate::error::{Result, bail};
 use crate::front::d3d::signature::{Element, Interpolation, SystemValue};
-use crate::ir::{Builder, Type, Value};
+use crate::ir::{Builder, Type, Value, numbered};
 
 impl Io<'_> {
     /// The variable of an element, declared if this is its first use.
+    #[inline]
     pub fn variable(&mut self, b: &mut Builder, slot: Slot) -> Result<Value> {
-        let Entry { variable, form, element, .. } = self.entry(slot);
-        if let Some(variable) = variable {
-            return Ok(*variable);
-        }
+        self.entry(slot).variable.map_or_else(|| self.declare(b, slot), Ok)
+    }
+
+    #[inline(never)]
+    fn declare(&mut self, b: &mut Builder, slot: Slot) -> Result<Value> {
+        let Entry { form, element, .. } = self.entry(slot);
         let user = b.origin;
         b.origin = if element.origin.row().is_some() { element.origin } else { user };
         let variable = match (*form, element.system) {
@@ -114,7 +116,7 @@ impl Io<'_> {
         let variable = b.variable(class, ty, None);
         match element.semantic_index {
             0 => b.name(variable, element.semantic.clone()),
-            index => b.name(variable, format_compact!("{}{index}", element.semantic)),
+            index => b.name(variable, numbered(&element.semantic, index)),
         }
         let is_pixel = self.model() == ExecutionModel::Fragment;
         let is_target = is_pixel && class == StorageClass::Output;

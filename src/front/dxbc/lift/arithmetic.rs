@@ -30,13 +30,16 @@ impl Lifter<'_> {
         let masks = [results[0].mask, results.get(1).map_or(0, |second| second.mask)];
         let mut sources = [[UNSET; 4]; 4];
         for (index, operand) in operands.iter().enumerate() {
-            sources[index] =
-                self.source(operand, masks[0] | masks[1], source_type(it, index, operands))?;
+            let ty = source_type(it, index, operands);
+            self.read_source(operand, masks[0] | masks[1], ty, &mut sources[index])?;
         }
         let mut values = [[UNSET; 4]; 2];
+        self.set_precision(it, 0);
         for lane in lanes(masks[0] | masks[1]) {
-            self.set_precision(it, 1 << lane);
-            let args = sources.map(|source| source[lane]);
+            if it.precise() != 0 {
+                self.set_precision(it, 1 << lane);
+            }
+            let args = [sources[0][lane], sources[1][lane], sources[2][lane], sources[3][lane]];
             [values[0][lane], values[1][lane]] = match results.len() {
                 1 => [single(&mut self.b, it.opcode, args), UNSET],
                 _ => pair(&mut self.b, it.opcode, args, masks.map(|mask| mask >> lane & 1 != 0)),
@@ -45,6 +48,7 @@ impl Lifter<'_> {
         (0..results.len()).try_for_each(|index| self.result(it, index, values[index]))
     }
 
+    #[inline(never)]
     fn dot(&mut self, it: &Instruction) -> Result<()> {
         let length = 2 + it.opcode as usize - Opcode::Dp2 as usize;
         let left = self.leading(&it.operands[1], length, Type::F32)?;
@@ -129,17 +133,24 @@ pub fn comparison(opcode: Opcode) -> Option<Op> {
 }
 
 /// One lane of an instruction with one result. The doubles come here too.
+#[inline(always)]
 pub fn single(b: &mut Builder, opcode: Opcode, [x, y, z, w]: Lanes) -> Value {
-    use Opcode::*;
-    if let Some(op) = plain(opcode) {
-        return if y == UNSET { b.apply(op, [x]) } else { b.apply(op, [x, y]) };
+    match plain(opcode) {
+        Some(op) if y == UNSET => b.apply(op, [x]),
+        Some(op) => b.apply(op, [x, y]),
+        None if opcode == Opcode::Mov => x,
+        None => compound(b, opcode, x, y, z, w),
     }
+}
+
+fn compound(b: &mut Builder, opcode: Opcode, x: Value, y: Value, z: Value, w: Value) -> Value {
+    use Opcode::*;
     if let Some(op) = comparison(opcode) {
         let holds = b.test(op, x, y);
         return truth_mask(b, holds);
     }
     match opcode {
-        Mov | DMov => x,
+        DMov => x,
         MovC | DMovC => {
             let condition = is_nonzero(b, x);
             b.select(condition, y, z)
@@ -176,6 +187,7 @@ pub fn single(b: &mut Builder, opcode: Opcode, [x, y, z, w]: Lanes) -> Value {
 }
 
 /// One lane of an instruction with two results, of which `wanted` are written.
+#[inline(never)]
 fn pair(b: &mut Builder, opcode: Opcode, [x, y, z, _]: Lanes, wanted: [bool; 2]) -> [Value; 2] {
     use Opcode::*;
     let each = |part: &mut dyn FnMut(usize) -> Value| {

@@ -9,10 +9,12 @@ use crate::error::{Result, bail, ensure, error};
 use crate::front::dxbc::opcode::Opcode;
 use crate::front::dxbc::operand::File;
 use crate::front::dxbc::program::Instruction;
-use crate::ir::{Builder, Declared, Flags, Function, Op, Origin, Stage, Type, Value};
+use crate::ir::{Builder, Declared, Flags, Function, Op, Origin, Stage, Text, Type, Value};
 
 /// One instance for each component of each patch constant register.
 const MAX_PHASE_INSTANCES: u32 = 128;
+
+const MAIN: Text = Text::const_new("main");
 
 /// A fork or join phase.
 struct Phase {
@@ -146,6 +148,7 @@ impl Lifter<'_> {
     }
 
     /// Ends the last function and adds the entry point.
+    #[inline]
     pub(super) fn finish(mut self) -> Result<()> {
         if self.functions.open {
             self.flow.finish(&mut self.b)?;
@@ -167,8 +170,8 @@ impl Lifter<'_> {
             entry =
                 self.io.interlocked(&mut self.b, entry).map_err(|error| error.in_row(origin))?;
         }
-        self.b.name(entry, "main");
-        self.io.finish(&mut self.b, "main", entry)
+        self.b.name(entry, MAIN);
+        self.io.finish(&mut self.b, MAIN, entry)
     }
 
     fn hull_main(&mut self) -> Result<Function> {

@@ -134,9 +134,7 @@ impl Lifter<'_> {
             BufInfo => self.buffer_info(it),
             ImmAtomicAlloc | ImmAtomicConsume => self.update_counter(it),
             opcode if (AtomicAnd..=ImmAtomicUMin).contains(&opcode) => self.atomic(it),
-            opcode if opcode.operands().iter().any(|letter| matches!(letter, b'd' | b'D')) => {
-                self.double(it)
-            }
+            opcode if opcode.takes_doubles() => self.double(it),
             _ => self.arithmetic(it),
         }
     }

@@ -12,15 +12,29 @@ pub const ANY: Type = Type::VOID;
 
 impl Lifter<'_> {
     /// The lanes of a source that `mask` needs, as `ty`. Each component is read once.
+    #[inline(always)]
     pub(super) fn source(&mut self, operand: &Operand, mask: u8, ty: Type) -> Result<Lanes> {
-        let needed = operand.components(mask);
-        let mut values = self.components(operand, needed, ty)?;
+        let mut values = [UNSET; 4];
+        self.read_source(operand, mask, ty, &mut values).map(|()| values)
+    }
+
+    /// As [`source`](Self::source), without the copies that returning lanes in a result takes.
+    pub(super) fn read_source(
+        &mut self,
+        operand: &Operand,
+        mask: u8,
+        ty: Type,
+        out: &mut Lanes,
+    ) -> Result<()> {
+        let (needed, mut values) = (operand.components(mask), [UNSET; 4]);
+        self.read_components(operand, needed, ty, &mut values)?;
         if operand.has_modifier() {
             for component in lanes(needed) {
                 values[component] = self.modified(operand, values[component]);
             }
         }
-        Ok(std::array::from_fn(|lane| values[operand.component(lane)]))
+        *out = swizzled(operand, values);
+        Ok(())
     }
 
     /// The first `count` lanes of a source.
@@ -47,27 +61,45 @@ impl Lifter<'_> {
 
     /// The components in `needed` of an operand's register, before its swizzle and modifiers.
     pub(super) fn components(&mut self, operand: &Operand, needed: u8, ty: Type) -> Result<Lanes> {
-        let bits = if ty == ANY { Type::U32 } else { ty };
         let mut values = [UNSET; 4];
+        self.read_components(operand, needed, ty, &mut values).map(|()| values)
+    }
+
+    #[inline(always)]
+    fn read_components(
+        &mut self,
+        operand: &Operand,
+        needed: u8,
+        ty: Type,
+        values: &mut Lanes,
+    ) -> Result<()> {
         match operand.file {
-            _ if needed == 0 => return Ok(values),
-            File::Temp => return self.read_temporary(operand, needed, ty),
+            _ if needed == 0 => {}
+            File::Temp => self.read_temporary(operand, needed, ty, values)?,
             File::Immediate32 | File::Immediate64 => {
+                let bits = if ty == ANY { Type::U32 } else { ty };
                 for component in lanes(needed) {
                     values[component] = self.b.constant(bits, operand.words[component].into());
                 }
-                return Ok(values);
             }
+            _ => *values = self.read_memory(operand, needed, ty)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn read_memory(&mut self, operand: &Operand, needed: u8, ty: Type) -> Result<Lanes> {
+        let mut values = match operand.file {
             File::ConstantBuffer => {
                 let row = self.constant_row(operand)?;
-                values = self.split(row, needed);
+                self.split(row, needed)
             }
             File::IndexableTemp | File::ImmediateConstantBuffer => {
-                values = self.read_array(operand, needed)?
+                self.read_array(operand, needed)?
             }
-            File::This => values = self.read_this(operand, needed)?,
-            _ => values = self.read_varying(operand, needed)?,
-        }
+            File::This => self.read_this(operand, needed)?,
+            _ => self.read_varying(operand, needed)?,
+        };
         for component in lanes(if ty == ANY { 0 } else { needed }) {
             values[component] = self.b.bitcast(values[component], ty);
         }
@@ -113,6 +145,7 @@ impl Lifter<'_> {
     }
 
     /// Writes destination `index` of an instruction, saturated if it says so.
+    #[inline]
     pub(super) fn result(
         &mut self,
         it: &Instruction,
@@ -141,10 +174,18 @@ impl Lifter<'_> {
         self.result(it, 0, swizzled(resource, values))
     }
 
+    #[inline]
     pub(super) fn write(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
         match operand.file {
-            File::Null => Ok(()),
             File::Temp => self.write_temporary(operand, values),
+            _ => self.write_memory(operand, values),
+        }
+    }
+
+    #[inline(never)]
+    fn write_memory(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
+        match operand.file {
+            File::Null => Ok(()),
             File::IndexableTemp => self.write_array(operand, values),
             File::Output => self.write_output(operand, values),
             File::Depth

@@ -9,7 +9,7 @@ use super::{Lanes, Lifter, UNSET};
 use crate::error::{Result, bail, ensure};
 use crate::front::common::memory::guarded_index;
 use crate::front::dxbc::operand::{File, Operand, lanes};
-use crate::ir::{Block, Op, Origin, Type, Value};
+use crate::ir::{Block, Op, Origin, Type, Value, numbered};
 
 /// Direct3D's limit on temporaries, on one indexable temporary, and on immediate constants.
 const MAX_ROWS: u32 = 4096;
@@ -39,10 +39,13 @@ pub struct Shared {
 struct Temporary {
     /// Declared on first use.
     register: Value,
-    /// What a block last loaded from it or stored in it, so that the block need not load it again.
+    /// What `block` last loaded from it or stored in it, so that the block need not load it again.
     /// That halves the lifted code, and leaves to `ssa` what crosses blocks.
-    known: Option<(Block, Value)>,
+    known: Value,
+    block: Block,
 }
+
+const NO_BLOCK: Block = Block(u32::MAX);
 
 #[derive(Default)]
 pub struct Storage {
@@ -65,71 +68,92 @@ impl Lifter<'_> {
     pub(super) fn declare_temporaries(&mut self, count: u32) -> Result<()> {
         ensure!(count <= MAX_ROWS, "{count} temporaries are more than the limit of {MAX_ROWS}");
         self.storage.temporaries.reserve(count as usize);
+        if self.functions.is_open() {
+            let function = self.b.function;
+            self.b[function].locals.reserve(4 * count as usize);
+        }
         self.storage.temporaries_origin = Some(self.b.origin);
         Ok(())
     }
 
     /// The number of the temporary that an operand names.
-    #[inline]
+    #[inline(always)]
     fn temporary(&mut self, operand: &Operand) -> Result<usize> {
+        let number = operand.words[0] as usize;
+        if number >= self.storage.temporaries.len() || operand.relative(0).is_some() {
+            self.add_temporary(operand)?;
+        }
+        Ok(number)
+    }
+
+    #[cold]
+    fn add_temporary(&mut self, operand: &Operand) -> Result<()> {
         let number = operand.words[0];
         ensure!(number < MAX_ROWS && operand.relative(0).is_none(), "there is no such temporary");
-        if self.storage.temporaries.len() <= number as usize {
-            let unused = Temporary { register: UNSET, known: None };
-            self.storage.temporaries.resize(number as usize + 1, [unused; 4]);
-        }
-        Ok(number as usize)
+        let unused = Temporary { register: UNSET, block: NO_BLOCK, known: UNSET };
+        self.storage.temporaries.resize(number as usize + 1, [unused; 4]);
+        Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn register(&mut self, number: usize, component: usize) -> Value {
-        if self.storage.temporaries[number][component].register == UNSET {
-            let user = self.b.origin;
-            self.b.origin = self.storage.temporaries_origin.unwrap_or(user);
-            self.storage.temporaries[number][component].register =
-                self.new_register('r', number as u32, component);
-            self.b.origin = user;
+        match self.storage.temporaries[number][component].register {
+            UNSET => self.declare_register(number, component),
+            register => register,
         }
-        self.storage.temporaries[number][component].register
     }
 
-    #[inline]
+    #[inline(never)]
+    fn declare_register(&mut self, number: usize, component: usize) -> Value {
+        let user = self.b.origin;
+        self.b.origin = self.storage.temporaries_origin.unwrap_or(user);
+        let register = self.new_register('r', number as u32, component);
+        (self.storage.temporaries[number][component].register, self.b.origin) = (register, user);
+        register
+    }
+
+    #[inline(always)]
     fn remember(&mut self, number: usize, component: usize, value: Value) {
         // A call may change any temporary.
-        let known = (!self.program.has_subroutines).then_some((self.b.block, value));
-        self.storage.temporaries[number][component].known = known;
+        let block = if self.program.has_subroutines { NO_BLOCK } else { self.b.block };
+        let temporary = &mut self.storage.temporaries[number][component];
+        (temporary.block, temporary.known) = (block, value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_temporary(
         &mut self,
         operand: &Operand,
         needed: u8,
         ty: Type,
-    ) -> Result<Lanes> {
-        let (number, mut values) = (self.temporary(operand)?, [UNSET; 4]);
+        values: &mut Lanes,
+    ) -> Result<()> {
+        let number = self.temporary(operand)?;
         for component in lanes(needed & 0xf) {
-            values[component] = match self.storage.temporaries[number][component].known {
-                Some((block, value)) if block == self.b.block && ty == ANY => value,
-                Some((block, value)) if block == self.b.block => self.b.bitcast(value, ty),
-                _ => {
-                    let register = self.register(number, component);
-                    let value = self.b.read(register, if ty == ANY { Type::U32 } else { ty });
-                    self.remember(number, component, value);
-                    value
-                }
+            let Temporary { block, known, .. } = self.storage.temporaries[number][component];
+            values[component] = match ty {
+                _ if block != self.b.block => self.load_temporary(number, component, ty),
+                ANY => known,
+                _ => self.b.bitcast(known, ty),
             };
         }
-        Ok(values)
+        Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
+    fn load_temporary(&mut self, number: usize, component: usize, ty: Type) -> Value {
+        let register = self.register(number, component);
+        let value = self.b.read(register, if ty == ANY { Type::U32 } else { ty });
+        self.remember(number, component, value);
+        value
+    }
+
     pub(super) fn write_temporary(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
         let number = self.temporary(operand)?;
         for lane in lanes(operand.mask & 0xf) {
             let register = self.register(number, lane);
-            self.b.write(register, values[lane]);
             self.remember(number, lane, values[lane]);
+            self.b.write(register, values[lane]);
         }
         Ok(())
     }
@@ -155,7 +179,7 @@ impl Lifter<'_> {
         let shared = self.program.has_subroutines;
         let class = if shared { StorageClass::Private } else { StorageClass::Function };
         let variable = self.b.variable(class, ty, None);
-        self.b.name(variable, format_compact!("x{number}"));
+        self.b.name(variable, numbered("x", number));
         self.storage.arrays.insert(number, Array { variable, rows, mask: (1 << columns) - 1 });
         Ok(())
     }
@@ -235,7 +259,7 @@ impl Lifter<'_> {
         let words = bytes.div_ceil(4) as u32;
         let ty = self.b.array_type(Type::U32, words);
         let variable = self.b.variable(StorageClass::Workgroup, ty, None);
-        self.b.name(variable, format_compact!("g{number}"));
+        self.b.name(variable, numbered("g", number));
         self.storage.shared.insert(number, Shared { variable, words, stride });
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Input and output registers, which the signatures divide into elements.
 
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::operands::swizzled;
 use super::{Lanes, Lifter, UNSET};
@@ -25,6 +25,10 @@ struct Place {
 }
 
 impl Place {
+    fn key(self) -> (u32, u8) {
+        (self.register, self.file as u8)
+    }
+
     fn column(self, component: usize) -> u32 {
         component as u32 - self.mask.trailing_zeros()
     }
@@ -32,7 +36,7 @@ impl Place {
 
 #[derive(Default)]
 pub struct Varyings {
-    /// Sorted by register.
+    /// Sorted by register and file.
     places: Vec<Place>,
     /// For each file and component, a bit for each register that may be indexed.
     indexable: [[u32; 4]; 3],
@@ -48,21 +52,12 @@ impl Varyings {
         self.indexable = Default::default();
     }
 
-    /// The elements that hold any of the components in `mask` of a register.
+    /// Where the elements of a register are in `places`.
     #[inline]
-    fn find(&self, file: io::File, register: u32, mask: u8) -> SmallVec<[Place; 4]> {
-        let mut found = SmallVec::new();
-        for place in self.at(register).filter(|place| place.file == file && place.mask & mask != 0)
-        {
-            found.push(*place);
-        }
-        found
-    }
-
-    #[inline]
-    fn at(&self, register: u32) -> impl Iterator<Item = &Place> {
-        let start = self.places.partition_point(|place| place.register < register);
-        self.places[start..].iter().take_while(move |place| place.register == register)
+    fn find(&self, file: io::File, register: u32) -> Range<usize> {
+        let key = (register, file as u8);
+        let start = self.places.partition_point(|place| place.key() < key);
+        start..start + self.places[start..].iter().take_while(|place| place.key() == key).count()
     }
 }
 
@@ -118,7 +113,7 @@ impl Lifter<'_> {
                 self.varyings.places.push(Place { file, stream, register, mask, slot });
             }
         }
-        self.varyings.places.sort_by_key(|place| place.register);
+        self.varyings.places.sort_by_key(|place| place.key());
         Ok(())
     }
 
@@ -148,8 +143,9 @@ impl Lifter<'_> {
         let interpolates = matches!(it.opcode, DclInputPs | DclInputPsSgv | DclInputPsSiv);
         let mode = interpolates.then(|| Interpolation::from_code(it.field(11, 4)));
         let (file, register) = (self.signature(operand)?, operand.words[register_axis(operand)]);
-        for place in self.varyings.find(file, register, operand.mask) {
-            if file == io::File::Input || place.stream == self.varyings.stream {
+        for place in &self.varyings.places[self.varyings.find(file, register)] {
+            let in_stream = file == io::File::Input || place.stream == self.varyings.stream;
+            if in_stream && place.mask & operand.mask != 0 {
                 self.io.describe(&self.b, place.slot, mode);
             }
         }
@@ -179,12 +175,12 @@ impl Lifter<'_> {
         }
     }
 
-    /// The number of a register that is not indexed. It must be in the signature.
-    fn fixed_register(&self, file: io::File, operand: &Operand) -> Result<u32> {
-        let (name, register) = (operand.file.name(), operand.words[register_axis(operand)]);
-        let known = self.varyings.at(register).any(|place| place.file == file);
-        ensure!(known, "{name}{register} is not in the signature");
-        Ok(register)
+    /// The elements of a register that is not indexed. It must be in the signature.
+    fn fixed_register(&self, file: io::File, operand: &Operand) -> Result<Range<usize>> {
+        let register = operand.words[register_axis(operand)];
+        let places = self.varyings.find(file, register);
+        ensure!(!places.is_empty(), "{}{register} is not in the signature", operand.file.name());
+        Ok(places)
     }
 
     pub(super) fn read_varying(&mut self, operand: &Operand, needed: u8) -> Result<Lanes> {
@@ -219,11 +215,12 @@ impl Lifter<'_> {
         let row =
             Row { vertex: (axis == 1).then(|| self.index(operand, 0)).transpose()?, index: None };
         if operand.relative(axis).is_none() {
-            return self.read_register(file, self.fixed_register(file, operand)?, row, needed, at);
+            return self.read_register(self.fixed_register(file, operand)?, row, needed, at);
         }
         let (index, mut chosen) = (self.index(operand, axis)?, [self.b.u32(0); 4]);
         for register in lanes(self.candidates(file, needed)) {
-            let values = self.read_register(file, register as u32, row, needed, at)?;
+            let values =
+                self.read_register(self.varyings.find(file, register as u32), row, needed, at)?;
             let number = self.b.u32(register as u32);
             let is_meant = self.b.test(Op::IEqual, index, number);
             for component in lanes(needed) {
@@ -237,14 +234,13 @@ impl Lifter<'_> {
     /// A component that no element holds is zero.
     fn read_register(
         &mut self,
-        file: io::File,
-        register: u32,
+        places: Range<usize>,
         row: Row,
         needed: u8,
         at: Option<Evaluation>,
     ) -> Result<Lanes> {
         let (mut values, mut missing) = ([UNSET; 4], needed);
-        for place in self.varyings.find(file, register, needed) {
+        for place in &self.varyings.places[places] {
             missing &= !place.mask;
             for component in lanes(place.mask & needed) {
                 let (b, column) = (&mut self.b, place.column(component));
@@ -290,31 +286,22 @@ impl Lifter<'_> {
         let file = self.signature(operand)?;
         ensure!(operand.dimensions == 1, "an output register has one index");
         if operand.relative(0).is_none() {
-            return self.write_register(
-                file,
-                self.fixed_register(file, operand)?,
-                operand.mask,
-                values,
-            );
+            return self.write_register(self.fixed_register(file, operand)?, operand.mask, values);
         }
         let index = self.index(operand, 0)?;
         let registers = lanes(self.candidates(file, operand.mask)).map(|register| register as u32);
         self.dispatch(index, registers, |lifter, register| {
-            lifter.write_register(file, register, operand.mask, values)
+            lifter.write_register(lifter.varyings.find(file, register), operand.mask, values)
         })
     }
 
-    fn write_register(
-        &mut self,
-        file: io::File,
-        register: u32,
-        mask: u8,
-        values: Lanes,
-    ) -> Result<()> {
+    /// `places` are the register's elements, of which there is at least one.
+    fn write_register(&mut self, mut places: Range<usize>, mask: u8, values: Lanes) -> Result<()> {
         if self.varyings.pending.is_none() {
-            let mut places = self.varyings.find(file, register, mask).into_iter();
-            return places.try_for_each(|place| self.write_element(place, mask, values));
+            return places
+                .try_for_each(|at| self.write_element(self.varyings.places[at], mask, values));
         }
+        let register = self.varyings.places[places.start].register;
         for lane in lanes(mask) {
             let pending = self.pending_output(register, lane);
             self.b.write(pending, values[lane]);

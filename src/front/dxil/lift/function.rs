@@ -372,7 +372,8 @@ impl<'a> Lifter<'a, '_> {
             self.b[last].insts.pop();
             let value = self.incoming(own, pair[0], self.b.ty(open.phi));
             self.b.keep(terminator);
-            operands.extend([value?.into(), last.into()]);
+            operands.push(value?.into());
+            operands.push(last.into());
         }
         ensure!(missing == 0, "it has no value for one of its block's predecessors");
         self.b.rewrite(open.phi, Op::Phi, &operands);
@@ -400,7 +401,8 @@ impl<'a> Lifter<'a, '_> {
             }
             (Kind::Branch, &[condition, then, otherwise]) if then != otherwise => {
                 operands.push(self.typed(condition, Type::BOOL)?.into());
-                operands.extend([then, otherwise].map(|it| self.frame.target(it).into()));
+                operands.push(self.frame.target(then).into());
+                operands.push(self.frame.target(otherwise).into());
                 Op::BranchConditional
             }
             (Kind::Branch, &[.., target]) | (Kind::Switch, &[_, target]) => {

@@ -18,6 +18,7 @@ impl Lifter<'_, '_> {
         self.types[id as usize].map_or_else(|| self.new_type(id), Ok)
     }
 
+    #[inline(never)]
     fn new_type(&mut self, id: TypeId) -> Result<Type> {
         use llvm::TypeDef::{Array, Float, Int, Struct, Vector, Void};
         let source = self.source;
@@ -86,8 +87,19 @@ impl Lifter<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, id: ValueId) -> Result<Value> {
+        match self.values.get(id as usize) {
+            Some(&(Lifted::Value(value), home)) if home.is_none_or(|it| it == self.frame.block) => {
+                Ok(value)
+            }
+            _ => self.distant_value(id),
+        }
+    }
+
+    /// An operand that is of another block, or is yet to be made.
+    #[inline(never)]
+    fn distant_value(&mut self, id: ValueId) -> Result<Value> {
         match self.lifted(id)? {
             Lifted::Value(value) => Ok(value),
             Lifted::Parts(parts) => {
@@ -216,11 +228,14 @@ impl Lifter<'_, '_> {
 
     /// A scalar as another type: the same bits where the widths agree, and else the same number.
     /// An integer is extended by its sign if either type has one.
+    #[inline]
     pub(super) fn convert(&mut self, value: Value, to: Type) -> Result<Value> {
+        if self.b.ty(value) == to { Ok(value) } else { self.change_type(value, to) }
+    }
+
+    #[inline(never)]
+    fn change_type(&mut self, value: Value, to: Type) -> Result<Value> {
         let (from, b) = (self.b.ty(value), &mut self.b);
-        if from == to {
-            return Ok(value);
-        }
         ensure!(
             from.is_scalar() && to.is_scalar(),
             "a value does not have the type that is needed"

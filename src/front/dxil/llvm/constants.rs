@@ -3,11 +3,12 @@
 
 use super::codes::constants as code;
 use super::module::{Fields, Reader, signed};
+use super::stream::Record;
 use super::{CastOp, Run, TypeDef, TypeId, ValueKind};
 use crate::error::{Result, bail, ensure};
 
 impl Reader<'_> {
-    pub(super) fn constants(&mut self, record: &mut Vec<u64>) -> Result<()> {
+    pub(super) fn constants(&mut self, record: &mut Record) -> Result<()> {
         let mut current = None;
         while let Some(code) = self.record(record)? {
             if code == code::SETTYPE {

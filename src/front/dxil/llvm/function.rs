@@ -2,7 +2,7 @@
 
 use super::codes::{self, function as code};
 use super::module::{Fields, Reader};
-use super::stream::Entry;
+use super::stream::{Entry, Record};
 use super::{
     BinaryOp, Body, CastOp, Instruction, Kind, Location, Marks, Predicate, RmwOp, Run, TypeDef,
     TypeId, ValueId, ValueKind,
@@ -22,7 +22,7 @@ pub(super) struct Decoder<'r, 'a> {
 }
 
 impl Reader<'_> {
-    pub(super) fn body(&mut self, record: &mut Vec<u64>) -> Result<()> {
+    pub(super) fn body(&mut self, record: &mut Record) -> Result<()> {
         self.begin_body()?;
         let read = self.instructions(record);
         let module = &mut self.module;
@@ -47,6 +47,7 @@ impl Reader<'_> {
         if module.bodies.is_empty() {
             self.shared_values = module.values.len() as u32;
         }
+        self.local_shift = module.values.len() as u32 - self.shared_values;
         let waiting = module.functions[self.next_function..].iter().position(|f| f.defined);
         let Some(skipped) = waiting else { bail!("there are more bodies than functions") };
         let function = self.next_function + skipped;
@@ -68,7 +69,7 @@ impl Reader<'_> {
     }
 
     /// Reads to the end of the body, and returns how many blocks it declared.
-    fn instructions(&mut self, record: &mut Vec<u64>) -> Result<u32> {
+    fn instructions(&mut self, record: &mut Record) -> Result<u32> {
         let index = self.module.bodies.len() - 1;
         let first_value = self.module.bodies[index].values.start;
         let (mut blocks, mut block_start) = (0, self.module.instructions.len());
@@ -116,11 +117,14 @@ impl Reader<'_> {
         }
     }
 
-    fn inner_block(&mut self, id: u32, record: &mut Vec<u64>) -> Result<()> {
+    fn inner_block(&mut self, id: u32, record: &mut Record) -> Result<()> {
         let read = match id {
             codes::constants::BLOCK => Self::constants,
             codes::symbols::BLOCK => Self::symbols,
-            codes::attachments::BLOCK => Self::attachments,
+            codes::attachments::BLOCK if self.stream.has_content() => {
+                self.read_kinds(record)?;
+                Self::attachments
+            }
             _ => {
                 self.stream.skip();
                 return Ok(());
@@ -130,7 +134,16 @@ impl Reader<'_> {
         read(self, record)
     }
 
-    fn attachments(&mut self, record: &mut Vec<u64>) -> Result<()> {
+    fn read_kinds(&mut self, record: &mut Record) -> Result<()> {
+        let Some(kinds) = self.kinds.take() else { return Ok(()) };
+        let here = self.stream.revisit(kinds);
+        self.stream.enter();
+        self.metadata(record)?;
+        self.stream.revisit(here);
+        Ok(())
+    }
+
+    fn attachments(&mut self, record: &mut Record) -> Result<()> {
         let first = self.module.bodies.last().map_or(0, |body| body.instructions.start as usize);
         while self.record(record)?.is_some() {
             // With an even number of operands it is about the function itself.
@@ -279,7 +292,7 @@ impl Decoder<'_, '_> {
     }
 
     /// A value and its type, which follows it only if it is not defined yet.
-    #[inline]
+    #[inline(always)]
     fn typed(&mut self) -> Result<TypeId> {
         let id = self.value()?;
         self.reader.module.value(id).map_or_else(|| self.ty(), |value| Ok(value.ty))
@@ -341,11 +354,15 @@ impl Decoder<'_, '_> {
         let (result, parameters) = (function.result, function.parameters);
         let (given, taken) = (self.fields.0.len(), parameters.len as usize);
         ensure!(given == taken, "it has {given} arguments for {taken} parameters");
-        for index in 0..taken {
-            let (id, types) = (self.absolute()?, &self.reader.module.types);
-            let is_metadata = types[types.list(parameters)[index]] == TypeDef::Metadata;
-            self.push(if is_metadata { id } else { self.reader.value_id(id.into()) });
-        }
+        let Reader { module, shared_values, local_shift, .. } = self.reader;
+        let (types, next) = (&module.types, self.next);
+        let arguments = self.fields.0.iter().zip(types.list(parameters)).map(|(&back, &ty)| {
+            let id = next.wrapping_sub(back as u32);
+            let is_local =
+                *local_shift != 0 && id >= *shared_values && types[ty] != TypeDef::Metadata;
+            if is_local { id.saturating_add(*local_shift) } else { id }
+        });
+        module.operands.extend(arguments);
         Ok(result)
     }
 

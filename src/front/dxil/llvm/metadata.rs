@@ -2,6 +2,7 @@
 
 use super::codes::metadata as code;
 use super::module::{Fields, Reader, spells};
+use super::stream::Record;
 use super::{Marks, Module, Run, Span, ValueId};
 use crate::error::Result;
 
@@ -120,7 +121,7 @@ impl<'m> Node<'m> {
 }
 
 impl Reader<'_> {
-    pub(super) fn metadata(&mut self, record: &mut Vec<u64>) -> Result<()> {
+    pub(super) fn metadata(&mut self, record: &mut Record) -> Result<()> {
         if self.module.metadata.items.is_empty() {
             self.module.metadata.items.reserve(128);
             self.module.metadata.named.reserve(8);

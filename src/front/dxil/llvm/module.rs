@@ -1,7 +1,7 @@
 //! The module block: globals, functions, attributes and names, and the blocks within it.
 
 use super::codes::{self, module as code};
-use super::stream::{Entry, Stream};
+use super::stream::{Entry, Postponed, Record, Stream};
 use super::{Attributes, Function, Global, MAGIC, Module, Run, TypeDef, Value, ValueId, ValueKind};
 use crate::error::{Error, Result, bail, ensure, error};
 
@@ -23,7 +23,9 @@ pub fn read(bytes: &[u8], offset: usize, extent: Extent) -> (Module, Option<Erro
         groups: Vec::new(),
         attributes: Vec::new(),
         shared_values: 0,
+        local_shift: 0,
         next_function: 0,
+        kinds: None,
     };
     reader.reserve(bytes.len(), extent);
     let fault = match bytes.starts_with(MAGIC) {
@@ -45,7 +47,7 @@ impl Fields<'_> {
 
     #[inline]
     pub fn next(&mut self) -> Result<u64> {
-        self.optional().ok_or_else(|| Error::new("it has too few operands"))
+        self.optional().ok_or_else(too_few_operands)
     }
 
     #[inline]
@@ -53,6 +55,11 @@ impl Fields<'_> {
         let number = self.next()?;
         u32::try_from(number).map_err(|_| error!("the operand {number} is too large"))
     }
+}
+
+#[cold]
+fn too_few_operands() -> Error {
+    Error::new("it has too few operands")
 }
 
 /// A number whose sign is its lowest bit, as two's complement.
@@ -74,8 +81,12 @@ pub(super) struct Reader<'a> {
     attributes: Vec<Attributes>,
     /// How many values all functions share, once the first body has begun; before that, 0.
     pub shared_values: u32,
+    /// How many values the bodies before the current one have.
+    pub local_shift: u32,
     /// No function before this one still lacks its body.
     pub next_function: usize,
+    /// The names of the kinds of attachment. They are long, and most code has no attachment.
+    pub kinds: Option<Postponed>,
 }
 
 impl Reader<'_> {
@@ -92,7 +103,7 @@ impl Reader<'_> {
     }
 
     #[inline]
-    pub fn next(&mut self, record: &mut Vec<u64>) -> Result<Entry> {
+    pub fn next(&mut self, record: &mut Record) -> Result<Entry> {
         self.code = None;
         let entry = self.stream.next(record)?;
         if let Entry::Record(code) = entry {
@@ -102,7 +113,7 @@ impl Reader<'_> {
     }
 
     #[inline]
-    pub fn record(&mut self, record: &mut Vec<u64>) -> Result<Option<u32>> {
+    pub fn record(&mut self, record: &mut Record) -> Result<Option<u32>> {
         self.code = None;
         self.code = self.stream.record(record)?;
         Ok(self.code)
@@ -126,7 +137,7 @@ impl Reader<'_> {
     }
 
     fn file(&mut self, extent: Extent) -> Result<()> {
-        let record = &mut Vec::with_capacity(128);
+        let record = &mut Record::default();
         match self.next(record)? {
             Entry::Block(code::BLOCK) => self.stream.enter(),
             Entry::Block(13) => bail!("this is bitcode of a later LLVM than DXIL's 3.7"),
@@ -152,14 +163,20 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn block(&mut self, id: u32, extent: Extent, record: &mut Vec<u64>) -> Result<()> {
+    fn block(&mut self, id: u32, extent: Extent, record: &mut Record) -> Result<()> {
         let read = match (id, extent) {
             (codes::information::BLOCK, _) => {
                 |reader: &mut Self, record: &mut _| reader.stream.block_information(record)
             }
             (codes::types::BLOCK, _) => Self::types,
             (codes::constants::BLOCK, _) => Self::constants,
-            (codes::metadata::BLOCK, _) => Self::metadata,
+            (codes::metadata::BLOCK, _) => match self.stream.postpone(codes::metadata::KIND) {
+                None => Self::metadata,
+                kinds => {
+                    self.kinds = kinds;
+                    return Ok(());
+                }
+            },
             (codes::attribute_groups::BLOCK, Extent::Whole) => Self::attribute_groups,
             (codes::attributes::BLOCK, Extent::Whole) => Self::attribute_lists,
             (codes::symbols::BLOCK, Extent::Whole) => Self::symbols,
@@ -175,6 +192,7 @@ impl Reader<'_> {
         read(self, record)
     }
 
+    #[inline]
     pub fn add_value(&mut self, ty: super::TypeId, kind: ValueKind) -> ValueId {
         self.module.values.push(Value { ty, kind });
         self.module.values.len() as ValueId - 1
@@ -183,10 +201,8 @@ impl Reader<'_> {
     /// The module-wide id of the value that the file numbers `id` here. It may not exist yet.
     #[inline]
     pub fn value_id(&self, id: u64) -> ValueId {
-        let local = id.checked_sub(self.shared_values.into());
-        let first = self.module.bodies.last().map(|body| body.values.start);
-        let id = local.zip(first).map_or(id, |(local, first)| local.saturating_add(first.into()));
-        id.try_into().unwrap_or(ValueId::MAX)
+        let id = id.try_into().unwrap_or(ValueId::MAX);
+        if id < self.shared_values { id } else { id.saturating_add(self.local_shift) }
     }
 
     fn declaration(&mut self, code: u32, mut fields: Fields) -> Result<()> {
@@ -259,7 +275,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn attribute_groups(&mut self, record: &mut Vec<u64>) -> Result<()> {
+    fn attribute_groups(&mut self, record: &mut Record) -> Result<()> {
         while self.record(record)?.is_some() {
             let mut fields = Fields(record);
             let (group, _parameter) = (fields.next()?, fields.next()?);
@@ -283,7 +299,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn attribute_lists(&mut self, record: &mut Vec<u64>) -> Result<()> {
+    fn attribute_lists(&mut self, record: &mut Record) -> Result<()> {
         while self.record(record)?.is_some() {
             let find = |id| self.groups.binary_search_by_key(id, |group| group.0).ok();
             let found = record.iter().filter_map(find).map(|index| self.groups[index].1);
@@ -293,7 +309,7 @@ impl Reader<'_> {
     }
 
     /// The names of a module's globals and functions, or of a function's values and blocks.
-    pub fn symbols(&mut self, record: &mut Vec<u64>) -> Result<()> {
+    pub fn symbols(&mut self, record: &mut Record) -> Result<()> {
         while let Some(code) = self.record(record)? {
             let mut fields = Fields(record);
             let (id, name) = (fields.word()?, self.module.add_text(fields.0));

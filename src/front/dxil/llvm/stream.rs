@@ -1,15 +1,16 @@
 //! LLVM's bitstream: nested blocks of records, which abbreviations compress.
 
-use crate::error::{Result, bail, ensure};
+use crate::error::{Error, Result, bail, ensure};
 
 const END_BLOCK: u64 = 0;
 const ENTER_SUBBLOCK: u64 = 1;
-const DEFINE_ABBREV: u64 = 2;
 const UNABBREV_RECORD: u64 = 3;
 const BLOCKINFO_SETBID: u32 = 1;
 
 /// A literal field takes no bits, so without a limit a few bits could stand for any amount of work.
 const MAX_FIELDS: u64 = 32;
+/// How many characters one load holds.
+const GROUP: usize = 7;
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 /// Reads bits with one unaligned load for each field, which unlike refilling a window takes no
@@ -30,15 +31,21 @@ impl<'a> Bits<'a> {
         (self.bytes.len() * 8).saturating_sub(self.position) as u64
     }
 
-    /// Up to 32 bits.
+    /// The next 57 bits or more.
     #[inline(always)]
-    fn fixed(&mut self, width: u32) -> u64 {
+    fn peek(&self) -> u64 {
         let at = self.position / 8;
         let word = match self.bytes.get(at..at + 8).and_then(|bytes| bytes.first_chunk()) {
             Some(&bytes) => u64::from_le_bytes(bytes),
             None => last_word(self.bytes, at),
         };
-        let value = word >> (self.position % 8) & ((1 << width) - 1);
+        word >> (self.position % 8)
+    }
+
+    /// Up to 32 bits.
+    #[inline(always)]
+    fn fixed(&mut self, width: u32) -> u64 {
+        let value = self.peek() & ((1 << width) - 1);
         self.position += width as usize;
         value
     }
@@ -57,12 +64,40 @@ impl<'a> Bits<'a> {
         value
     }
 
-    /// Appends `length` items. `Vec::extend` is not inlined, and would keep the position in memory.
+    /// Numbers in chunks of six bits, which is what most of a module consists of. One load serves
+    /// several of them: a marker above its nine chunks tells when fewer than two are left.
     #[inline(always)]
-    fn list(&mut self, length: usize, items: &mut Vec<u64>, item: impl Fn(&mut Self) -> u64) {
-        let first = items.len();
-        items.resize(first + length, 0);
-        items[first..].iter_mut().for_each(|place| *place = item(self));
+    fn numbers(&mut self, items: &mut [u64]) {
+        const MARKER: u64 = 1 << 54;
+        let mut window = 0;
+        for item in items {
+            if window < 1 << 12 {
+                window = self.peek() & (MARKER - 1) | MARKER;
+            }
+            if window & 0x20 == 0 {
+                (*item, window) = (window & 0x1f, window >> 6);
+                self.position += 6;
+            } else if window & 0x800 == 0 {
+                (*item, window) = (window & 0x1f | window >> 1 & 0x3e0, window >> 12);
+                self.position += 12;
+            } else {
+                (*item, window) = (self.vbr(6), 0);
+            }
+        }
+    }
+
+    /// `length` items of up to eight bits, a whole load at a time. It may fill `items` past them.
+    #[inline(always)]
+    fn characters(&mut self, width: u32, length: usize, items: &mut [u64]) {
+        let end = self.position + length * width as usize;
+        for group in items.as_chunks_mut::<GROUP>().0 {
+            let mut window = self.peek();
+            for item in group {
+                (*item, window) = (window & ((1 << width) - 1), window >> width);
+            }
+            self.position += GROUP * width as usize;
+        }
+        self.position = end;
     }
 
     #[inline(always)]
@@ -120,55 +155,117 @@ pub struct Span {
     id_width: u8,
 }
 
+/// The operands of one record. Its buffer never shrinks, so filling it needs no test for room.
+pub struct Record {
+    buffer: Vec<u64>,
+    length: usize,
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self { buffer: vec![0; 4 * MAX_FIELDS as usize], length: 0 }
+    }
+}
+
+impl std::ops::Deref for Record {
+    type Target = [u64];
+
+    #[inline]
+    fn deref(&self) -> &[u64] {
+        &self.buffer[..self.length]
+    }
+}
+
+impl Record {
+    /// Ends the record with `count` operands after its `first` ones. Returns their places, and
+    /// `spare` more.
+    #[inline(always)]
+    fn list(&mut self, first: usize, count: usize, spare: usize) -> &mut [u64] {
+        self.length = first + count;
+        if self.buffer.len() < self.length + spare {
+            self.grow(self.length + spare);
+        }
+        &mut self.buffer[first..self.length + spare]
+    }
+
+    #[cold]
+    fn grow(&mut self, size: usize) {
+        self.buffer.resize(size, 0);
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Abbreviation {
+    code: Field,
+    /// Where its other scalar fields are in [`Abbreviations::fields`].
+    scalars: (u32, u32),
+    /// The items of its array, or a blob.
+    list: Option<Field>,
+}
+
 /// Every abbreviation of a module, kept so that a record can be shown later.
 #[derive(Debug, Default)]
 pub struct Abbreviations {
     fields: Vec<Field>,
-    ends: Vec<u32>,
+    all: Vec<Abbreviation>,
 }
 
 impl Abbreviations {
     /// Reads the operands of the record whose id `bits` has just passed, and returns its code.
     #[inline(always)]
-    fn read(&self, bits: &mut Bits, abbreviation: u16, operands: &mut Vec<u64>) -> Result<u32> {
-        operands.clear();
+    fn read(&self, bits: &mut Bits, abbreviation: u16, record: &mut Record) -> Result<u32> {
         let Some(index) = usize::from(abbreviation).checked_sub(1) else {
             let code = bits.vbr(6);
             let length = bits.length()?;
-            bits.list(length, operands, |bits| bits.vbr(6));
+            bits.numbers(record.list(0, length, 0));
             return Ok(code as u32);
         };
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        let mut fields = self.fields[start as usize..self.ends[index] as usize].iter();
-        let code = bits.field(*fields.next().unwrap_or(&Field::Literal(0)));
-        while let Some(&field) = fields.next() {
-            match (field, fields.as_slice()) {
-                (Field::Array, &[item]) => {
-                    let length = bits.length()?;
-                    match item {
-                        Field::Fixed(width) => {
-                            bits.list(length, operands, |bits| bits.fixed(width))
-                        }
-                        Field::Char6 => {
-                            bits.list(length, operands, |bits| bits.field(Field::Char6))
-                        }
-                        _ => bits.list(length, operands, |bits| bits.field(item)),
-                    }
-                    break;
-                }
-                (Field::Blob, _) => {
-                    let length = bits.length()?;
-                    bits.align();
-                    bits.list(length, operands, |bits| bits.fixed(8));
-                    bits.align();
-                }
-                _ => operands.push(bits.field(field)),
-            }
+        let (code, position) = self.read_abbreviated(bits.bytes, bits.position, index, record)?;
+        bits.position = position;
+        Ok(code)
+    }
+
+    /// Returns the code and the position after the record.
+    #[inline(never)]
+    fn read_abbreviated(
+        &self,
+        bytes: &[u8],
+        position: usize,
+        index: usize,
+        record: &mut Record,
+    ) -> Result<(u32, usize)> {
+        let (mut bits, Abbreviation { code, scalars, list }) =
+            (Bits::at(bytes, position), &self.all[index]);
+        let code = if let Field::Literal(code) = *code { code } else { bits.field(*code) };
+        let scalars = &self.fields[scalars.0 as usize..scalars.1 as usize];
+        for (place, &field) in record.list(0, scalars.len(), 0).iter_mut().zip(scalars) {
+            *place = bits.field(field);
         }
-        Ok(code as u32)
+        let Some(item) = *list else { return Ok((code as u32, bits.position)) };
+        let length = bits.length()?;
+        let items = record.list(scalars.len(), length, GROUP - 1);
+        match item {
+            Field::Fixed(8) => bits.characters(8, length, items),
+            Field::Fixed(width @ ..8) => bits.characters(width, length, items),
+            Field::Char6 => {
+                bits.characters(6, length, items);
+                items[..length]
+                    .iter_mut()
+                    .for_each(|item| *item = CHAR6[*item as usize % 64].into());
+            }
+            Field::Vbr(6) => bits.numbers(&mut items[..length]),
+            Field::Blob => {
+                bits.align();
+                bits.characters(8, length, items);
+                bits.align();
+            }
+            _ => items[..length].iter_mut().for_each(|place| *place = bits.field(item)),
+        }
+        Ok((code as u32, bits.position))
     }
 
     /// Reads a definition, and returns its number.
+    #[inline(always)]
     fn define(&mut self, bits: &mut Bits) -> Result<u16> {
         let (count, first) = (bits.vbr(5), self.fields.len());
         ensure!((1..=MAX_FIELDS).contains(&count), "an abbreviation has {count} fields");
@@ -188,16 +285,21 @@ impl Abbreviations {
             };
             self.fields.push(field);
         }
-        let scalars = match &self.fields[first..] {
-            [scalars @ .., Field::Array, Field::Fixed(_) | Field::Vbr(_) | Field::Char6]
-            | [scalars @ .., Field::Blob]
-            | scalars => scalars,
+        let (scalars, list) = match self.fields[first..] {
+            [
+                ref scalars @ ..,
+                Field::Array,
+                item @ (Field::Fixed(_) | Field::Vbr(_) | Field::Char6),
+            ]
+            | [ref scalars @ .., item @ Field::Blob] => (scalars, Some(item)),
+            ref scalars => (scalars, None),
         };
         let is_list = |field: &Field| matches!(field, Field::Array | Field::Blob);
         let well_formed = !scalars.is_empty() && !scalars.iter().any(is_list);
         ensure!(well_formed, "an abbreviation has a misplaced array or blob");
-        self.ends.push(self.fields.len() as u32);
-        let Ok(number) = u16::try_from(self.ends.len()) else {
+        let (code, scalars) = (scalars[0], (first as u32 + 1, (first + scalars.len()) as u32));
+        self.all.push(Abbreviation { code, scalars, list });
+        let Ok(number) = u16::try_from(self.all.len()) else {
             bail!("more than the limit of {} abbreviations", u16::MAX)
         };
         Ok(number)
@@ -206,9 +308,9 @@ impl Abbreviations {
     /// Reads a record again: its code, its operands and the bit after its last.
     pub fn reread(&self, bytes: &[u8], span: Span) -> Option<(u32, Vec<u64>, usize)> {
         let mut bits = Bits::at(bytes, span.start as usize + usize::from(span.id_width));
-        let mut operands = Vec::new();
-        let code = self.read(&mut bits, span.abbreviation, &mut operands).ok()?;
-        Some((code, operands, bits.position))
+        let mut record = Record::default();
+        let code = self.read(&mut bits, span.abbreviation, &mut record).ok()?;
+        Some((code, record.to_vec(), bits.position))
     }
 }
 
@@ -228,6 +330,15 @@ struct Scope {
     /// Where its abbreviations start in [`Stream::visible`].
     first: usize,
     end: usize,
+    /// Its end, or the file's if that comes first.
+    limit: usize,
+}
+
+/// A block that was passed over, and can be entered later.
+#[derive(Clone, Copy)]
+pub struct Postponed {
+    position: usize,
+    scope: Scope,
 }
 
 pub struct Stream<'a> {
@@ -250,15 +361,16 @@ pub struct Stream<'a> {
 impl<'a> Stream<'a> {
     /// Starts after the magic number.
     pub fn new(bytes: &'a [u8]) -> Self {
-        let scope = Scope { id: u32::MAX, id_width: 2, first: 0, end: bytes.len() * 8 };
+        let end = bytes.len() * 8;
+        let scope = Scope { id: u32::MAX, id_width: 2, first: 0, end, limit: end };
         let abbreviations =
-            Abbreviations { fields: Vec::with_capacity(128), ends: Vec::with_capacity(32) };
+            Abbreviations { fields: Vec::with_capacity(128), all: Vec::with_capacity(40) };
         Self {
             bits: Bits::at(bytes, 32),
             abbreviations,
             span: Span::default(),
             scope,
-            outer: Vec::new(),
+            outer: Vec::with_capacity(4),
             next: scope,
             visible: Vec::with_capacity(32),
             inherited: Vec::with_capacity(16),
@@ -272,40 +384,43 @@ impl<'a> Stream<'a> {
     }
 
     /// The next block or record of the open block. A record's operands replace `operands`.
-    pub fn next(&mut self, operands: &mut Vec<u64>) -> Result<Entry> {
-        // A local copy stays in registers.
-        let mut bits = self.bits;
-        let entry = loop {
-            let (start, id_width) = (bits.position, self.scope.id_width);
-            self.span = Span { start: start as u32, abbreviation: 0, id_width: id_width as u8 };
-            self.ensure_within(start + id_width as usize)?;
-            match bits.fixed(id_width) {
-                id @ (END_BLOCK | ENTER_SUBBLOCK | DEFINE_ABBREV) => {
-                    self.bits = bits;
+    #[inline(never)]
+    pub fn next(&mut self, operands: &mut Record) -> Result<Entry> {
+        loop {
+            // A local copy stays in registers.
+            let (mut bits, id_width) = (self.bits, self.scope.id_width);
+            let start = bits.position as u32;
+            self.span = Span { start, abbreviation: 0, id_width: id_width as u8 };
+            let id = bits.fixed(id_width);
+            self.ensure_within(bits.position)?;
+            let abbreviation = match id {
+                UNABBREV_RECORD => 0,
+                ..UNABBREV_RECORD => {
+                    self.bits.position = bits.position;
                     match id {
                         END_BLOCK => return self.leave(),
                         ENTER_SUBBLOCK => return self.header(),
+                        // The one id that is left defines an abbreviation.
                         _ => self.define()?,
                     }
-                    bits = self.bits;
                     continue;
                 }
-                UNABBREV_RECORD => {}
-                id => match self.visible.get(self.scope.first + (id as usize - 4)) {
-                    Some(&abbreviation) => self.span.abbreviation = abbreviation,
+                _ => match self.visible.get(self.scope.first + (id as usize - 4)) {
+                    Some(&abbreviation) => abbreviation,
                     None => bail!("abbreviation {id} is not defined"),
                 },
-            }
-            break self.abbreviations.read(&mut bits, self.span.abbreviation, operands)?;
-        };
-        self.ensure_within(bits.position)?;
-        self.bits = bits;
-        Ok(Entry::Record(entry))
+            };
+            self.span.abbreviation = abbreviation;
+            let code = self.abbreviations.read(&mut bits, abbreviation, operands)?;
+            self.ensure_within(bits.position)?;
+            self.bits.position = bits.position;
+            return Ok(Entry::Record(code));
+        }
     }
 
     /// The code of the next record of the open block, passing over the blocks within it.
     #[inline]
-    pub fn record(&mut self, operands: &mut Vec<u64>) -> Result<Option<u32>> {
+    pub fn record(&mut self, operands: &mut Record) -> Result<Option<u32>> {
         loop {
             match self.next(operands)? {
                 Entry::Block(_) => self.skip(),
@@ -317,11 +432,18 @@ impl<'a> Stream<'a> {
 
     #[inline(always)]
     fn ensure_within(&self, position: usize) -> Result<()> {
-        ensure!(position <= self.bits.bytes.len() * 8, "the bitcode is cut short");
-        ensure!(position <= self.scope.end, "a record runs past the end of its block");
-        Ok(())
+        if position <= self.scope.limit { Ok(()) } else { Err(self.overrun(position)) }
     }
 
+    #[cold]
+    fn overrun(&self, position: usize) -> Error {
+        Error::new(match position <= self.bits.bytes.len() * 8 {
+            true => "a record runs past the end of its block",
+            false => "the bitcode is cut short",
+        })
+    }
+
+    #[inline(never)]
     fn header(&mut self) -> Result<Entry> {
         let (id, id_width) = (self.bits.vbr(8), self.bits.vbr(4));
         self.bits.align();
@@ -331,7 +453,8 @@ impl<'a> Stream<'a> {
         // A block that is cut short is still read as far as it goes.
         let end = self.bits.position + (words * 32).min(self.bits.left() + 1) as usize;
         let id = u32::try_from(id).unwrap_or(u32::MAX);
-        self.next = Scope { id, id_width: id_width as u32, first: self.visible.len(), end };
+        let (first, limit) = (self.visible.len(), end.min(self.bits.bytes.len() * 8));
+        self.next = Scope { id, id_width: id_width as u32, first, end, limit };
         Ok(Entry::Block(id))
     }
 
@@ -346,6 +469,32 @@ impl<'a> Stream<'a> {
         self.bits = Bits::at(self.bits.bytes, self.next.end);
     }
 
+    /// Skips the block whose header was read last, if it starts with a plain record of this code.
+    pub fn postpone(&mut self, code: u32) -> Option<Postponed> {
+        let (mut bits, scope) = (self.bits, self.next);
+        let postponed = Postponed { position: bits.position, scope };
+        let fits = bits.fixed(scope.id_width) == UNABBREV_RECORD && bits.vbr(6) == u64::from(code);
+        (fits && scope.end == scope.limit).then(|| {
+            self.skip();
+            postponed
+        })
+    }
+
+    /// Goes back to the header of a block. Returns the place to come back to in the same way.
+    pub fn revisit(&mut self, block: Postponed) -> Postponed {
+        let here = Postponed { position: self.bits.position, scope: self.next };
+        self.bits.position = block.position;
+        self.next = Scope { first: self.visible.len(), ..block.scope };
+        here
+    }
+
+    /// Whether the block whose header was read last holds anything.
+    pub fn has_content(&self) -> bool {
+        let mut bits = self.bits;
+        bits.fixed(self.next.id_width) != END_BLOCK
+    }
+
+    #[inline(never)]
     fn leave(&mut self) -> Result<Entry> {
         self.bits.align();
         self.visible.truncate(self.scope.first);
@@ -353,9 +502,12 @@ impl<'a> Stream<'a> {
         Ok(Entry::End)
     }
 
+    #[inline(never)]
     fn define(&mut self) -> Result<()> {
         const MAX_INHERITED: usize = 256;
-        let abbreviation = self.abbreviations.define(&mut self.bits)?;
+        let mut bits = self.bits;
+        let abbreviation = self.abbreviations.define(&mut bits)?;
+        self.bits = bits;
         match self.described {
             Some(id) => self.inherited.push((id, abbreviation)),
             None => self.visible.push(abbreviation),
@@ -366,7 +518,7 @@ impl<'a> Stream<'a> {
     }
 
     /// Reads the open block as the one that defines abbreviations for other blocks.
-    pub fn block_information(&mut self, operands: &mut Vec<u64>) -> Result<()> {
+    pub fn block_information(&mut self, operands: &mut Record) -> Result<()> {
         while let Some(code) = self.record(operands)? {
             if let (BLOCKINFO_SETBID, Some(&id)) = (code, operands.first()) {
                 self.described = Some(id as u32);

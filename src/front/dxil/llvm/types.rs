@@ -2,6 +2,7 @@
 
 use super::codes::types as code;
 use super::module::{Fields, Reader};
+use super::stream::Record;
 use super::{Run, Span};
 use crate::error::{Result, bail, ensure};
 
@@ -187,7 +188,7 @@ impl Types {
 }
 
 impl Reader<'_> {
-    pub(super) fn types(&mut self, record: &mut Vec<u64>) -> Result<()> {
+    pub(super) fn types(&mut self, record: &mut Record) -> Result<()> {
         self.module.types.entries.reserve(48);
         self.module.types.lists.reserve(128);
         let mut name = Run::default();
