@@ -27,12 +27,14 @@ pub struct Settings<'a> {
     /// The most operations that one wave may run, or the waves of a workgroup that has barriers.
     pub max_steps: u64,
     /// Moves each inexact result to one end of its allowed error. The end depends on this seed,
-    /// the operation and its operands. A sum or product that is rounded and not precise moves by
-    /// one unit in the last place.
+    /// the operation and its operands, and the seed's lowest bit reverses it. A sum or product that
+    /// is rounded and not precise moves by one unit in the last place.
     pub nudge: Option<u64>,
     pub contraction: Contraction,
     /// Whether 32-bit float arithmetic takes denormals as zero.
     pub flush_denormals: bool,
+    /// Whether a float that is narrowed to a half rounds toward zero and not to the nearest.
+    pub truncate_halves: bool,
     /// Whether helper lanes take part in wave operations. They always do in quad operations.
     pub helpers_in_waves: bool,
     pub binder: &'a dyn Binder,
@@ -52,6 +54,7 @@ impl Default for Settings<'_> {
             nudge: None,
             contraction: Contraction::AsWritten,
             flush_denormals: false,
+            truncate_halves: false,
             helpers_in_waves: true,
             binder: Aliases::NONE,
         }

@@ -1,6 +1,7 @@
 //! The tests through the library, the command line and a terminal. One binary links faster.
 
 mod check;
+mod compare;
 mod compiled;
 mod diff;
 mod dxbc;

@@ -54,6 +54,7 @@ pub fn run(wave: &mut Wave, arithmetic: &Arithmetic, step: &Step, settings: &Set
     let Arithmetic { op, result, operand, .. } = *arithmetic;
     let varies = settings.nudge.is_some()
         || settings.flush_denormals
+        || settings.truncate_halves
         || settings.contraction != Contraction::AsWritten;
     let mut lanes = EachLane { wave, arithmetic, step };
     if varies && operand.is_float() {
@@ -86,8 +87,8 @@ fn varied(arithmetic: &Arithmetic, args: [u64; 4], settings: &Settings) -> Outco
     };
     let mut outcome = evaluate(actual, result, ty, actual_args);
     if let Some(seed) = settings.nudge {
-        let upward =
-            [op as u64, a, b, c].into_iter().fold(seed, |key, part| mix(key ^ part)) & 1 == 0;
+        let key = [op as u64, a, b, c].into_iter().fold(seed >> 1, |key, part| mix(key ^ part));
+        let upward = (key ^ seed) & 1 == 0;
         outcome.bits = match op {
             Op::FAdd | Op::FSub | Op::FMul | Op::Fma if precise => outcome.bits,
             Op::FAdd | Op::FSub | Op::FMul | Op::Fma => {
@@ -96,6 +97,10 @@ fn varied(arithmetic: &Arithmetic, args: [u64; 4], settings: &Settings) -> Outco
             _ if eval::is_exact(op) => outcome.bits,
             _ => nudged(op, ty, [a, b, c], outcome.bits, upward),
         };
+    }
+    if settings.truncate_halves && (op, result) == (Op::FConvert, Scalar::F16) {
+        let grew = eval::to_f64(result, outcome.bits).abs() > eval::to_f64(ty, a).abs();
+        outcome.bits -= u64::from(grew);
     }
     if op.info().typing == Typing::Float || op == Op::FConvert {
         outcome.bits = flush(result, outcome.bits);

@@ -106,23 +106,33 @@ impl Bench<'_> {
         [SOURCE, OTHER].map(|who| self.rerun(who, trial, manner, &mut self.watch()))
     }
 
-    /// Those that are not just a matter of fusing, or of a few units in the last place.
+    /// Those that are not just a few units in the last place, or a matter of fusing or of how
+    /// halves are rounded, which SPIR-V leaves to the driver.
     fn beyond_tolerance(&self, trial: &mut Trial, tally: &Tally, driven: bool) -> Vec<Case> {
-        let mut wrong = tally.wrong.clone();
-        if !wrong.is_empty() && !driven {
-            let [source, other] = self.rerun_both(trial, Manner::UNFUSED);
-            let bits = |spot: Spot, run| spot.word(run, &trial.inputs).map(|word| word.bits);
-            wrong.retain(|wrong| bits(wrong.spot, &source) != bits(wrong.spot, &other));
-        }
-        if wrong.is_empty() {
+        if tally.wrong.is_empty() {
             return Vec::new();
         }
-        wrong.sort_by_key(|wrong| wrong.mark().is_undefined());
         let (_, record) = self.record(SOURCE, trial, Manner::default());
-        let cases = wrong.into_iter().take(MOST_EXAMINED).map(|wrong| self.case(wrong, &record));
+        let (mut wrong, mut cases) = (tally.wrong.clone(), Vec::new());
+        wrong.sort_by_key(|wrong| wrong.mark().is_undefined());
+        for wrong in wrong {
+            let case = self.case(wrong, &record);
+            cases.extend((!case.is_tolerated(Some(wrong.source), wrong.other)).then_some(case));
+            if cases.len() >= MOST_EXAMINED {
+                break;
+            }
+        }
+        for manner in [Manner::UNFUSED, Manner { truncate_halves: true, ..Manner::UNFUSED }] {
+            if !cases.is_empty() && !driven {
+                let [source, other] = self.rerun_both(trial, manner);
+                cases.retain(|case| {
+                    let [one, two] =
+                        [&source, &other].map(|run| case.mismatch.spot.word(run, &trial.inputs));
+                    case.precise || !case.is_tolerated(one, two)
+                });
+            }
+        }
         cases
-            .filter(|case| !case.is_tolerated(Some(case.mismatch.source), case.mismatch.other))
-            .collect()
     }
 
     /// Follows a word back through copies to the operation that made it.
@@ -176,7 +186,9 @@ impl Bench<'_> {
             let Mismatch { spot, source: before, other: got } = case.mismatch;
             let now = spot.word(&source, &trial.inputs);
             let moved = case.distance(before, now);
-            let persists = driven || !case.is_tolerated(now, spot.word(&other, &trial.inputs));
+            let persists = driven
+                || case.precise && moved == 0.0
+                || !case.is_tolerated(now, spot.word(&other, &trial.inputs));
             persists && (moved == 0.0 || case.distance(before, got) > MARGIN * moved)
         });
     }

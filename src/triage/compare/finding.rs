@@ -4,6 +4,7 @@ use super::Reason;
 use super::mismatch::{Mismatch, Tally};
 use super::trial::{Bench, Manner, OTHER, SOURCE, Trial, describe};
 use crate::exec::StopKind;
+use crate::ir::Value;
 use crate::profile::Profile;
 use crate::scan::Scan;
 use crate::vulkan::Job;
@@ -32,10 +33,7 @@ impl Bench<'_> {
             return void;
         }
         if let Some((_, value)) = trial.runs[SOURCE].steered.source() {
-            let offset = self.row(SOURCE, value).map(|row| self.sides[SOURCE].shader.offset(row));
-            let place = offset.map(|offset| format!(", at offset {offset:#x}")).unwrap_or_default();
-            let why = format!("an undefined value decides what the source does{place}");
-            return Finding::Void(Reason::NothingObserved, why);
+            return self.examine_steered(trial, value);
         }
         let other = &trial.runs[OTHER];
         if other.stop.as_ref().is_some_and(|stop| stop.kind == StopKind::StepLimit) {
@@ -49,12 +47,28 @@ impl Bench<'_> {
             return void;
         }
         let tally = Tally::new(self, &trial.inputs, trial.runs.each_ref());
+        if !(tally.wrong.is_empty() && tally.lucky.is_empty()) && self.leaves_descriptors(trial) {
+            let why = "the source indexes past the end of an array of descriptors";
+            return Finding::Void(Reason::NothingObserved, why.into());
+        }
         match self.weigh(trial, tally, false) {
             Finding::Agrees(words, lucky) if drives && words > 0 && lucky.is_empty() => {
                 self.drive(trial).unwrap_or(Finding::Agrees(words, lucky))
             }
             finding => finding,
         }
+    }
+
+    /// The source might have written elsewhere, so no difference counts. Agreement still does.
+    fn examine_steered(&self, trial: &Trial, undefined: Value) -> Finding {
+        let tally = Tally::new(self, &trial.inputs, trial.runs.each_ref());
+        if trial.runs[OTHER].stop.is_none() && tally.wrong.is_empty() && tally.words > 0 {
+            return Finding::Agrees(tally.words, Vec::new());
+        }
+        let offset = self.row(SOURCE, undefined).map(|row| self.sides[SOURCE].shader.offset(row));
+        let place = offset.map(|offset| format!(", at offset {offset:#x}")).unwrap_or_default();
+        let why = format!("an undefined value decides what the source does{place}");
+        Finding::Void(Reason::NothingObserved, why)
     }
 
     /// Whether rounding has no say in how long the source runs.

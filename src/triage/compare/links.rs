@@ -52,6 +52,22 @@ impl Bench<'_> {
             let mut watches = [self.watch(), self.watch()];
             count(&mut self.trial(kept.inputs.clone(), self.request.max_steps, &mut watches));
         }
+        let rows = self.elect(votes);
+        let link = |row| match self.stated_row(row) {
+            Some(source_row) => Some(Link { row, source_row, inferred: false }),
+            None => Some(Link { row, source_row: *rows.get(&row)?, inferred: true }),
+        };
+        (0..self.sides[OTHER].shader.rows()).filter_map(link).collect()
+    }
+
+    /// The source row of each row of the other side, as one pair of records suggests it.
+    pub fn inferred_rows(&self, source: &Record, other: &Record) -> BTreeMap<usize, usize> {
+        let mut votes = BTreeMap::new();
+        self.vote(source, other, &mut votes);
+        self.elect(votes)
+    }
+
+    fn elect(&self, votes: BTreeMap<(usize, usize), u64>) -> BTreeMap<usize, usize> {
         let mut best = BTreeMap::<usize, (u64, usize)>::new();
         for ((row, source_row), count) in votes {
             let known = best.entry(row).or_default();
@@ -59,11 +75,7 @@ impl Bench<'_> {
         }
         let mut rows: BTreeMap<_, _> = best.into_iter().map(|(row, best)| (row, best.1)).collect();
         self.spread(&mut rows);
-        let link = |row| match self.stated_row(row) {
-            Some(source_row) => Some(Link { row, source_row, inferred: false }),
-            None => Some(Link { row, source_row: *rows.get(&row)?, inferred: true }),
-        };
-        (0..self.sides[OTHER].shader.rows()).filter_map(link).collect()
+        rows
     }
 
     /// Counts, for pairs of rows, the values that both made.

@@ -6,6 +6,7 @@
 
 mod doubt;
 mod finding;
+mod handles;
 mod links;
 mod matching;
 mod mismatch;

@@ -10,14 +10,18 @@ use crate::triage::pairing::Pairing;
 
 const LEAST_TRIES: u32 = 4;
 const MOST_TRIES: u32 = 96;
-/// Operations times lanes, after which the search ends. It is multiplied while blocks are missing.
-const BUDGET: u64 = 1_500_000;
+/// Operations times lanes, after which the search ends. It is multiplied while blocks are missing,
+/// and more while there has been nothing to compare.
+const BUDGET: u64 = 1_000_000;
 const BUDGET_FOR_COVERAGE: u64 = 3;
+const BUDGET_FOR_A_VERDICT: u64 = 50;
 /// The step limit of a try, as a multiple of the longest that has finished.
 const SLACK: u64 = 4;
 const LEAST_STEPS: u64 = 5_000;
-/// The step limit until a try has finished. It grows with each that does not.
+/// The step limit until a try has finished. Every few tries get far more, since the shader may
+/// just be long.
 const FIRST_STEPS: u64 = 100_000;
+const TRIES_TO_A_LONG_ONE: u32 = 6;
 /// A driver takes long to compile a shader.
 const MOST_DRIVEN: u32 = 4;
 
@@ -108,7 +112,12 @@ impl<'a> Search<'a> {
             _ if self.bench.is_cancelled() => true,
             (Some(_), _) => tried > 0,
             (_, Some(tries)) => tried >= tries,
-            _ => tried >= MOST_TRIES || tried >= LEAST_TRIES && self.work > budget,
+            _ if tried >= MOST_TRIES => true,
+            _ if self.result.words == 0 && self.undefined.is_none() => {
+                self.work > BUDGET * BUDGET_FOR_A_VERDICT
+            }
+            _ if tried < LEAST_TRIES => self.work > BUDGET * BUDGET_FOR_A_VERDICT,
+            _ => self.work > budget,
         }
     }
 
@@ -164,7 +173,8 @@ impl<'a> Search<'a> {
         let limit = match self.longest {
             _ if request.inputs.is_some() => u64::MAX,
             Some(longest) => longest * SLACK + LEAST_STEPS + size,
-            None => (FIRST_STEPS + size * SLACK) << (2 * self.result.tried.min(LEAST_TRIES)),
+            None if (self.result.tried + 1).is_multiple_of(TRIES_TO_A_LONG_ONE) => u64::MAX,
+            None => FIRST_STEPS + size * SLACK,
         };
         limit.min(request.max_steps)
     }

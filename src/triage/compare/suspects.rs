@@ -88,7 +88,10 @@ impl Court<'_> {
             let is_alone = self.other.is_known(self.other.record.uses(self.other.node(writer))[0])
                 && !self.other.matches[writer as usize].firm;
             let weight = if is_alone { 0.5 } else { 0.02 };
-            self.charge_copies(Use { node: Some(writer), bits }, Some(bits), None, weight);
+            let missed =
+                self.source.strangers.get(&self.other.node(writer).lane).filter(|_| is_alone);
+            let rival = missed.and_then(|missed| missed.first().copied());
+            self.charge_copies(Use { node: Some(writer), bits }, Some(bits), rival, weight);
         }
         self.nominate_places();
         self.nominate_branches();
@@ -254,12 +257,11 @@ impl Court<'_> {
     /// Charges the copies that brought `used` where `wanted` should have been. One that has no
     /// choice of what to pass on is the least likely, and the first that is out of step the most.
     fn charge_copies(&mut self, used: Use, wanted: Option<u64>, rival: Option<u32>, weight: f64) {
-        use Op::{Bitcast, CopyObject, Load, Store, Variable};
+        use Op::{Bitcast, Load, Store, Variable};
         let (module, mut weight) = (self.bench.sides[OTHER].module, weight);
         for at in Vec::from_iter(self.other.copies(used)) {
             let (other, value) = (&self.other, self.other.node(at).value);
-            let has_choice =
-                !matches!(module[value].op, Load | Store | Bitcast | CopyObject | Variable);
+            let has_choice = !matches!(module[value].op, Load | Store | Bitcast | Variable);
             let is_in_step = |at: u32| other.matches[at as usize].in_step;
             let share = match has_choice {
                 false => 0.15,
@@ -293,7 +295,7 @@ impl Court<'_> {
             }
         }
         for (lane, at) in last {
-            let weight = if partings.contains_key(&lane) { 0.05 } else { 0.4 };
+            let weight = if partings.contains_key(&lane) { 0.05 } else { 0.2 };
             self.charge(self.other.node(at).value, Charge::new(at, weight * 0.9, LAST_BRANCH));
             if let Some(condition) = self.other.before(at) {
                 self.charge(
@@ -317,9 +319,7 @@ impl Court<'_> {
         let (scalar, is_own) = (scalar_of(value), node.value == value);
         let first =
             module.operands(value).last().and_then(|operand| operand.value()).and_then(scalar_of);
-        let twin = self.other.matches[charge.node as usize].twin;
-        let source =
-            charge.rival.or(twin).and_then(|at| bench.row(SOURCE, self.source.node(at).value));
+        let source = charge.rival.and_then(|at| bench.row(SOURCE, self.source.node(at).value));
         let operands = operands(self.other.record, node).iter().take(if is_own { 4 } else { 0 });
         Suspect {
             value,
@@ -427,6 +427,10 @@ impl Bench<'_> {
         suspects.extend(
             likely.take(MOST_SUSPECTS).map(|(_, (&value, charge))| court.suspect(value, charge)),
         );
+        let rows = std::cell::LazyCell::new(|| self.inferred_rows(&source.1, &other.1));
+        for suspect in suspects.iter_mut().filter(|suspect| suspect.source_row.is_none()) {
+            suspect.source_row = suspect.row.and_then(|row| rows.get(&row).copied());
+        }
         (difference, suspects)
     }
 }

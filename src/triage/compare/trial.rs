@@ -40,12 +40,17 @@ pub struct Manner {
     pub nudge: Option<u64>,
     pub contraction: Contraction,
     pub flush_denormals: bool,
+    pub truncate_halves: bool,
 }
 
 impl Manner {
     /// In which a sum of products has the same bits however it is spelled.
-    pub const UNFUSED: Self =
-        Self { nudge: None, contraction: Contraction::Unfused, flush_denormals: false };
+    pub const UNFUSED: Self = Self {
+        nudge: None,
+        contraction: Contraction::Unfused,
+        flush_denormals: false,
+        truncate_halves: false,
+    };
 }
 
 /// Both runs, and the inputs with all that they generated.
@@ -137,6 +142,7 @@ impl<'a> Bench<'a> {
             nudge: manner.nudge,
             contraction: manner.contraction,
             flush_denormals: manner.flush_denormals,
+            truncate_halves: manner.truncate_halves,
             binder,
             ..Settings::default()
         })
