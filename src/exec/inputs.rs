@@ -257,6 +257,11 @@ pub trait Binder {
         true
     }
 
+    /// Whether the pipeline may draw several views. If not, the view's index is 0.
+    fn has_views(&self) -> bool {
+        true
+    }
+
     /// The name of the buffer that holds the push constants.
     fn push_constants(&self) -> Text {
         PUSH_CONSTANTS.into()

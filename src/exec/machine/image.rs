@@ -242,6 +242,9 @@ impl Machine<'_, '_> {
                 Bound::Null => Some([Cell::default(); 4]),
                 Bound::Invalid => None,
             };
+            if result.is_none() && image.op == Op::ImageWrite {
+                self.steer(lane, Mark::new(Cause::Descriptor, step.value));
+            }
             let result = result.unwrap_or([Cell::undefined(Cause::Descriptor, step.value); 4]);
             // Everything is resident, so any residency code will do.
             let cells = sparse.then(Cell::default).into_iter().chain(result);

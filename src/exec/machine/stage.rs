@@ -120,6 +120,7 @@ impl Machine<'_, '_> {
             SubgroupGeMask => mask(!Lanes::first(lane).0),
             SubgroupGtMask => mask(!Lanes::first(lane + 1).0),
             HelperInvocation => state.helpers.contains(lane).into(),
+            ViewIndex if !self.store.binder.has_views() => 0,
             _ => return None,
         })
     }
@@ -289,6 +290,15 @@ impl Machine<'_, '_> {
 
     /// Takes what a workgroup wrote together. Its rows follow those of the groups before it.
     pub(super) fn collect_shared_outputs(&mut self, group: u32) {
+        let is_zero = |component| {
+            let rows = self.run.outputs.get(&Port { varying: Varying::Counts, component });
+            let count = rows.and_then(|rows| *rows.get(group as usize)?);
+            count.is_some_and(|count| count.bits == 0)
+        };
+        // Nothing of a mesh is seen unless it has both vertices and primitives.
+        if self.program.stage == Stage::Mesh && (is_zero(0) || is_zero(1)) {
+            return;
+        }
         let leads = self.program.outputs.iter().filter(|lead| lead.shared);
         for variable in leads.collect::<Vec<_>>().chunk_by(|a, b| a.variable == b.variable) {
             let rows = variable.last().and_then(|lead| lead.row).map_or(1, |last| last + 1);

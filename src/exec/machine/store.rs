@@ -35,7 +35,7 @@ pub enum Bound {
 
 pub struct Store<'a> {
     program: &'a Program,
-    binder: &'a dyn Binder,
+    pub binder: &'a dyn Binder,
     pub inputs: &'a mut Inputs,
     written: Vec<Option<Written>>,
     sites: FxHashMap<Site, Bound>,

@@ -187,14 +187,18 @@ impl Binder for Pairing {
 
 /// Binds the source as the other module's layout demands.
 #[derive(Clone, Copy)]
-pub struct SourceBinder<'a>(pub(super) &'a Resources);
+pub struct SourceBinder<'a>(pub(super) &'a Pairing);
 
 impl Binder for SourceBinder<'_> {
     fn resource(&self, site: Site, _: &Descriptor, all: &exec::Resources) -> Option<Text> {
-        self.0.name(Target { id: site.descriptor, counter: site.counter }, site.element, all)
+        self.0.routes.name(Target { id: site.descriptor, counter: site.counter }, site.element, all)
     }
 
     fn is_robust(&self, site: Site) -> bool {
-        !self.0.unbounded.contains(&site.descriptor)
+        !self.0.routes.unbounded.contains(&site.descriptor)
+    }
+
+    fn has_views(&self) -> bool {
+        self.0.has_views
     }
 }

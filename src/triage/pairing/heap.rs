@@ -2,7 +2,7 @@
 
 use super::binder::{Resources, Route, Span, Target};
 use super::fill::{self, Content, Entry, Fill};
-use super::root_block::{RootBlock, entries_per_descriptor};
+use super::root_block::{HeapIndex, RootBlock, entries_per_descriptor};
 use super::side::{Form, describe};
 use super::{Paired, Problem, Unpaired};
 use crate::exec::{MAX_RESOURCE_BYTES, Site};
@@ -251,35 +251,29 @@ impl<'a> Heap<'a> {
     /// That tells a layout which merely covers the source from the one that was used.
     pub fn check(&self, block: &RootBlock, resources: &Resources) -> Paired<()> {
         let other = &self.problem.other;
-        let is_direct = |span: &Span| span.start == 0;
-        for (theirs, descriptor) in other.used().filter(|it| it.1.is_array()) {
+        for (theirs, descriptor) in other.used() {
             let Route::Heap { base: 0, spans } = &resources.routes[theirs.index()] else {
                 continue;
             };
-            let chains = other.variables(theirs).flat_map(|variable| other.chains(variable));
-            for index in chains.filter_map(|chain| other.module.args(chain).nth(1)) {
-                let index = block.heap_index(other.module, index);
-                let at = self.starts.iter().position(|it| Some(it.0) == index.table);
-                let reaches = |span: &Span| match at {
-                    None => index.table.is_none() || is_direct(span),
-                    Some(at) if index.varies => {
-                        let end = self.starts.get(at + 1).map_or(self.end, |next| next.1);
-                        (self.starts[at].1..end).contains(&span.start)
-                    }
-                    Some(at) => {
-                        let end = self.starts.get(at + 1).map_or(self.end, |next| next.1);
-                        let place = self.starts[at].1.wrapping_add(index.constant);
-                        place < end && span.element(place).is_some()
-                    }
-                };
-                if !spans.iter().any(reaches) {
-                    let theirs = describe(descriptor);
-                    return Err(Unpaired::new(format_args!(
-                        "an index into the heap {theirs} leads to no descriptor of its kind"
-                    )));
-                }
+            let is_astray = |index| !spans.iter().any(|&span| self.reaches(index, span));
+            if block.heap_indexes(other, theirs).any(is_astray) {
+                return Err(Unpaired::new(format_args!(
+                    "an index into the heap {} leads to no descriptor of its kind",
+                    describe(descriptor)
+                )));
             }
         }
         Ok(())
+    }
+
+    fn reaches(&self, index: HeapIndex, span: Span) -> bool {
+        let Some(table) = self.starts.iter().position(|it| Some(it.0) == index.table) else {
+            // An index into the whole heap may well come from a root constant.
+            return index.table.is_none() || span.start == 0;
+        };
+        let table =
+            self.starts[table].1..self.starts.get(table + 1).map_or(self.end, |next| next.1);
+        let place = table.start.wrapping_add(index.constant);
+        table.contains(&span.start) && (index.varies || span.element(place).is_some())
     }
 }

@@ -7,6 +7,7 @@
 mod binder;
 mod dxvk;
 mod fill;
+mod formats;
 mod heap;
 mod plain;
 mod ports;
@@ -18,8 +19,8 @@ mod signatures;
 use std::fmt;
 use std::path::Path;
 
-use binder::Resources;
 pub use binder::SourceBinder;
+use binder::{Resources, Route};
 use side::Side;
 
 use crate::exec::{Inputs, Port, Program};
@@ -61,6 +62,8 @@ pub struct Pairing {
     routes: Resources,
     #[serde(skip)]
     ignored: Vec<Port>,
+    #[serde(skip)]
+    has_views: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -106,12 +109,17 @@ pub fn pair(
         hints,
     };
     let routes = resources(&problem)?;
-    let ports::Moves { moved, ignored } = ports::pair(shader, source_program, other_program)?;
-    for descriptor in &mut other_program.descriptors {
-        // A heap holds several tables, each as long as the interpreter lets an array be.
-        descriptor.count.get_or_insert(u32::MAX);
+    formats::check(&problem, &routes)?;
+    let ports::Moves { moved, ignored, has_views } =
+        ports::pair(shader, source_program, other_program)?;
+    for (descriptor, route) in other_program.descriptors.iter_mut().zip(&routes.routes) {
+        // These hold several of the source's arrays, each as long as the interpreter lets one be.
+        if matches!(route, Route::Heap { .. } | Route::Combined { .. }) {
+            descriptor.count.get_or_insert(u32::MAX);
+        }
     }
-    Ok(Pairing { by: routes.by.clone(), resources: routes.matches(other), moved, routes, ignored })
+    let (by, resources) = (routes.by.clone(), routes.matches(other));
+    Ok(Pairing { by, resources, moved, routes, ignored, has_views })
 }
 
 fn resources(problem: &Problem) -> Paired<Resources> {
@@ -131,7 +139,7 @@ fn resources(problem: &Problem) -> Paired<Resources> {
 impl Pairing {
     /// The binder to run the source with.
     pub fn source_binder(&self) -> SourceBinder<'_> {
-        SourceBinder(&self.routes)
+        SourceBinder(self)
     }
 
     /// Adds what only the other module reads: root blocks, push data and tables of addresses. Call

@@ -316,7 +316,7 @@ pub fn pair(problem: &Problem, mut resources: Resources) -> Paired<Resources> {
     };
     if problem.follow(&mut resources, &|_| Vec::new()) {
         resources.by = if bound { "--bind" } else { "place" }.into();
-        return check_layouts(problem, resources);
+        return Ok(resources);
     }
     let attempt = |by: &str, convention: Convention| {
         let mut attempt = resources.clone();
@@ -334,11 +334,10 @@ pub fn pair(problem: &Problem, mut resources: Resources) -> Paired<Resources> {
             .or_else(|| attempt("our own bindings", &|theirs| problem.by_layout(theirs)))
             .or_else(|| attempt("kind and order", &|theirs| problem.by_order(&resources, theirs))),
     };
-    let Some(found) = found else {
+    found.ok_or_else(|| {
         problem.follow(&mut resources, &|theirs| [by_name(theirs), by_register(theirs)].concat());
-        return Err(incomplete(problem, &resources));
-    };
-    check_layouts(problem, found)
+        incomplete(problem, &resources)
+    })
 }
 
 /// Says what is open on both sides, with every `--bind` that it takes.
@@ -361,34 +360,4 @@ fn incomplete(problem: &Problem, resources: &Resources) -> Unpaired {
         Some(format!("{name}={}", theirs.slot()))
     });
     Unpaired { reason, bind: bind.collect() }
-}
-
-/// DXC lays out buffers for Vulkan by other rules, unless it is told not to. The same bytes then
-/// mean different things to the two sides, though neither is wrong.
-fn check_layouts(problem: &Problem, resources: Resources) -> Paired<Resources> {
-    for (theirs, other) in problem.other.used().filter(|_| problem.source.is_direct3d()) {
-        let Route::Direct(Target { id, counter: false }) = resources.routes[theirs.index()] else {
-            continue;
-        };
-        let own = &resources.sources[id.index()];
-        let is_from_dxc = problem.other.lookup.name(problem.other.module, other.ty, None);
-        if !is_from_dxc.is_some_and(|block| block.starts_with("type.")) {
-            continue;
-        }
-        let moved = own.members.iter().any(|member| {
-            other.members.iter().any(|it| it.name == member.name && it.offset != member.offset)
-        });
-        let strides = [own.kind, other.kind].map(|kind| match kind {
-            ResourceKind::StructuredBuffer { stride } => Some(stride),
-            _ => None,
-        });
-        if moved || matches!(strides, [Some(one), Some(other)] if one != other) {
-            return Err(Unpaired::new(format_args!(
-                "{} is laid out otherwise than {}; compile it with -fvk-use-dx-layout",
-                describe(other),
-                own.slot()
-            )));
-        }
-    }
-    Ok(resources)
 }

@@ -19,14 +19,30 @@ const ASIDE: u32 = 1 << 16;
 pub struct Moves {
     pub moved: Vec<Match>,
     pub ignored: Vec<Port>,
+    pub has_views: bool,
 }
 
 pub fn pair(shader: &dyn Shader, source: &Program, other: &mut Program) -> Paired<Moves> {
-    let mut moves = Moves::default();
+    let mut moves = Moves { has_views: true, ..Moves::default() };
     let size = Port::built_in(BuiltIn::PointSize, 0);
     moves.ignored.extend(source.outputs.iter().all(|lead| lead.port != size).then_some(size));
     if !matches!(shader.format(), Format::Dxbc | Format::Dxil | Format::Hlsl) {
         return Ok(moves);
+    }
+    let amd = Varying::BuiltIn(BuiltIn::BaryCoordNoPerspAMD)
+        ..=Varying::BuiltIn(BuiltIn::BaryCoordPullModelAMD);
+    if let Some(lead) = other.inputs.iter().find(|lead| amd.contains(&lead.port.varying)) {
+        let built_in = lead.port.varying;
+        return Err(Unpaired::new(format_args!(
+            "{built_in} cannot be derived from SV_Barycentrics"
+        )));
+    }
+    // Without view instancing in the pipeline, a translator makes `SV_ViewID` a constant.
+    let view = Port::built_in(BuiltIn::ViewIndex, 0);
+    let reads_view = |program: &Program| program.inputs.iter().any(|lead| lead.port == view);
+    if reads_view(source) && !reads_view(other) {
+        moves.has_views = false;
+        moves.moved.push(Match { source: format!("input {view}"), other: "always 0".into() });
     }
     moves.file("input", &source.inputs, &mut other.inputs)?;
     if source.stage == Stage::Pixel {

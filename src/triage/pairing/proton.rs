@@ -160,10 +160,14 @@ impl<'a> Layout<'a> {
         let tables = self.tables(&placed);
         let heap = Heap::new(problem, &tables, &mut resources)?;
         placed.iter().for_each(|&(id, place)| self.fill(id, place, &mut resources));
-        let reads_table = |byte: u32| tables.iter().any(|table| table.word == byte);
+        let indexes_heap = |block: &RootBlock| {
+            let mut indexes =
+                problem.other.used().flat_map(|it| block.heap_indexes(&problem.other, it.0));
+            indexes.any(|index| tables.iter().any(|table| Some(table.word) == index.table))
+        };
         let lowered = problem.other.used().any(|it| it.1.space >= WHOLE_HEAP_SET)
             || tables.iter().any(|table| !table.descriptors.is_empty())
-                && !block.is_some_and(|block| block.reads().any(reads_table));
+                && !block.is_some_and(indexes_heap);
         plain::bind(problem, &mut resources)?;
         for (theirs, descriptor) in problem.other.used() {
             if resources.routes[theirs.index()] != Route::Unknown {
@@ -268,7 +272,8 @@ fn check_reads(block: &RootBlock, resources: &Resources) -> Paired<()> {
         resources.fills.iter().filter(|fill| fill.buffer == fill::ROOT).any(|fill| {
             let size = match &fill.content {
                 Content::Bytes(bytes) => bytes.len() as u32,
-                Content::Copy { bytes, .. } => *bytes,
+                // Constants are loaded a whole row at a time, whatever is then used of it.
+                Content::Copy { bytes, .. } => bytes.next_multiple_of(16),
                 _ => 8,
             };
             (fill.offset..fill.offset + size).contains(byte)

@@ -77,8 +77,16 @@ impl RootBlock {
         self.offsets.values().copied()
     }
 
+    /// Each index into an unbounded array of descriptors.
+    pub fn heap_indexes(&self, side: &Side, id: DescriptorId) -> impl Iterator<Item = HeapIndex> {
+        let variables = side.variables(id).filter(move |_| side.module[id].count.is_none());
+        let chains = variables.flat_map(|variable| side.chains(variable));
+        chains
+            .filter_map(|chain| Some(self.heap_index(side.module, side.module.args(chain).nth(1)?)))
+    }
+
     /// The table's start always comes first in the sum, so only that side is followed.
-    pub fn heap_index(&self, module: &Module, mut value: Value) -> HeapIndex {
+    fn heap_index(&self, module: &Module, mut value: Value) -> HeapIndex {
         let mut index = HeapIndex::default();
         for _ in 0..4 {
             value = without_copies(module, value);

@@ -31,6 +31,7 @@ fn signature(name: &str) -> Vec<u8> {
 fn every_layout_of_vkd3d_proton_needs_no_option() {
     for (shader, layouts) in [
         ("material", &["heap", "pushed", "lowered"][..]),
+        ("scatter", &["lowered"]),
         ("gather", &["heap", "address", "offsets", "lowered"]),
     ] {
         for layout in layouts {

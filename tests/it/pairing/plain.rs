@@ -88,3 +88,42 @@ fn another_buffer_layout_is_no_miscompile() {
 fn another_stage_is_refused() {
     assert_refused(&data("gather.dxil"), &data("material.plain.spv"), &[], "stage");
 }
+
+#[test]
+fn a_module_without_views_is_compared_on_the_first() {
+    let report = assert_same(&data("views.dxil"), &data("views.plain.spv"), &[], "");
+    assert_eq!(report["pairing"]["moved"][0]["other"], "always 0");
+}
+
+#[test]
+fn a_mesh_without_primitives_shows_no_vertices() {
+    let inputs = tempfile::NamedTempFile::new().unwrap();
+    let positions = |primitives: u32| {
+        std::fs::write(&inputs, format!(r#"{{"resources": {{"b0": {{"u32": [{primitives}]}}}}}}"#))
+            .unwrap();
+        let run =
+            shaderscope(["run", &data("culled.dxil"), "--inputs", text(inputs.path()), "--json"]);
+        serde_json::from_slice::<serde_json::Value>(&run.stdout).unwrap()["outputs"]["Position"]
+            .clone()
+    };
+    assert!(positions(0).is_null() && positions(1).is_object());
+    assert_same(&data("culled.dxil"), &data("culled.plain.spv"), &[], "");
+}
+
+#[test]
+fn a_write_past_the_end_of_the_heap_is_undefined() {
+    let inputs = tempfile::NamedTempFile::new().unwrap();
+    let is_steered = |index: u32| {
+        std::fs::write(&inputs, format!(r#"{{"resources": {{"b0": {{"u32": [{index}]}}}}}}"#))
+            .unwrap();
+        let run =
+            shaderscope(["run", &data("scatter.dxil"), "--inputs", text(inputs.path()), "--json"]);
+        !serde_json::from_slice::<serde_json::Value>(&run.stdout).unwrap()["steered"].is_null()
+    };
+    assert_eq!([999_999, 1 << 20].map(is_steered), [false, true]);
+}
+
+#[test]
+fn feedback_maps_of_another_format_are_refused() {
+    assert_refused(&data("feedback.dxil"), &data("feedback.plain.spv"), &[], "feedback maps");
+}
