@@ -146,6 +146,7 @@ fn the_editor_gets_the_terminal_and_its_save_is_compared() {
     pty.send("V").wait_for("Which");
     assert!(!pty.parser.screen().alternate_screen());
     pty.send("OpIMul\n").wait_for("same: ");
+    assert!(pty.send("q").child.wait().unwrap().success());
 }
 
 #[test]
