@@ -1,6 +1,7 @@
 //! Draws the README's pictures from the real screen: `cargo run --example picture`.
 //!
-//! With arguments it draws another: `picture OUT.svg dark|light COLUMNS ROWS SHADER[,OTHER] [KEY]...`.
+//! With arguments it draws another:
+//! `picture OUT.svg dark|light COLUMNS ROWS SHADER[,OTHER] [KEY]...`.
 
 use std::error::Error;
 use std::fmt::Write;

@@ -274,7 +274,7 @@ impl Inspector {
         self.open_diff(Differ::new([self.model.document.clone(), other], &self.tasks))
     }
 
-    /// The step that is shown beside the one before it. `lift` has none, and stands beside the next.
+    /// Shows the step beside the one before it. `lift` has none, and stands beside the next.
     pub(super) fn diff_steps(&self) -> Option<Effect> {
         let document = &self.model.document;
         let version = |step| Version { document: document.clone(), step };

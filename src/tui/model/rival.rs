@@ -106,7 +106,10 @@ impl Rival {
         let Comparison { tried, compared, blocks: [ours, theirs], .. } = comparison;
         let coverage = (*tried > 0).then(|| {
             let [ours, theirs] = [ours, theirs].map(|(reached, all)| format!("{reached} of {all}"));
-            format!("{compared} of {tried} inputs compared; blocks reached: {ours} in the source, {theirs} in theirs")
+            format!(
+                "{compared} of {tried} inputs compared; \
+                 blocks reached: {ours} in the source, {theirs} in theirs"
+            )
         });
         let more = comparison.difference.as_ref().map(ToString::to_string).or(coverage.clone());
         let summary = comparison.summary();
