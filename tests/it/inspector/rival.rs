@@ -59,7 +59,7 @@ fn it_opens_on_the_first_suspect_with_both_values() {
         session.shows("differs: u0").shows("the source gives").shows("suspect 1 of");
         session.lights(3, "✗").lights(3, "OpISub").lights(1, "imad");
         session.keys("End").lacks("suspect 1 of").keys("e").lights(3, "OpISub");
-        session.keys("!").shows("coverage").shows("pairing");
+        session.keys("! End").shows("coverage").shows("pairing");
     }
 }
 
