@@ -34,7 +34,7 @@ pub struct Args {
     /// Exit with 125, which `git bisect run` takes as "skip", if the command fails or there is no verdict
     #[arg(long, requires = "with")]
     bisect: bool,
-    /// How many generated inputs to try [default: up to 96, by how long each takes]
+    /// How many generated inputs to try [default: as many as a fixed amount of work allows]
     #[arg(long, value_name = "N", conflicts_with = "inputs", value_parser = clap::value_parser!(u32).range(1..))]
     tries: Option<u32>,
     /// Where to run the SPIR-V; it always runs on the CPU first

@@ -35,6 +35,9 @@ pub struct Settings<'a> {
     pub flush_denormals: bool,
     /// Whether a float that is narrowed to a half rounds toward zero and not to the nearest.
     pub truncate_halves: bool,
+    /// Whether a logarithm, root or inverse sine outside its domain is defined, as in IEEE 754 and
+    /// Direct3D, and not undefined, as in SPIR-V.
+    pub ieee_domains: bool,
     /// Whether helper lanes take part in wave operations. They always do in quad operations.
     pub helpers_in_waves: bool,
     pub binder: &'a dyn Binder,
@@ -55,6 +58,7 @@ impl Default for Settings<'_> {
             contraction: Contraction::AsWritten,
             flush_denormals: false,
             truncate_halves: false,
+            ieee_domains: false,
             helpers_in_waves: true,
             binder: Aliases::NONE,
         }

@@ -55,6 +55,7 @@ pub fn run(wave: &mut Wave, arithmetic: &Arithmetic, step: &Step, settings: &Set
     let varies = settings.nudge.is_some()
         || settings.flush_denormals
         || settings.truncate_halves
+        || settings.ieee_domains && has_domain(op)
         || settings.contraction != Contraction::AsWritten;
     let mut lanes = EachLane { wave, arithmetic, step };
     if varies && operand.is_float() {
@@ -62,6 +63,10 @@ pub fn run(wave: &mut Wave, arithmetic: &Arithmetic, step: &Step, settings: &Set
     } else {
         eval::dispatch(op, result, operand, &mut lanes);
     }
+}
+
+fn has_domain(op: Op) -> bool {
+    matches!(op, Op::Log | Op::Log2 | Op::Sqrt | Op::InverseSqrt | Op::Asin | Op::Acos)
 }
 
 fn evaluate(op: Op, result: Scalar, operand: Scalar, args: [u64; 4]) -> Outcome {
@@ -99,13 +104,24 @@ fn varied(arithmetic: &Arithmetic, args: [u64; 4], settings: &Settings) -> Outco
         };
     }
     if settings.truncate_halves && (op, result) == (Op::FConvert, Scalar::F16) {
-        let grew = eval::to_f64(result, outcome.bits).abs() > eval::to_f64(ty, a).abs();
-        outcome.bits -= u64::from(grew);
+        outcome.bits = truncated(eval::to_f64(ty, a));
     }
+    if settings.truncate_halves && op == Op::QuantizeToF16 {
+        let half = truncated(eval::to_f64(ty, a));
+        outcome.bits =
+            evaluate(op, result, ty, [eval::from_f64(ty, eval::to_f64(Scalar::F16, half)); 4]).bits;
+    }
+    outcome.undefined &= !(settings.ieee_domains && has_domain(op));
     if op.info().typing == Typing::Float || op == Op::FConvert {
         outcome.bits = flush(result, outcome.bits);
     }
     outcome
+}
+
+/// The bits of the half that is next toward zero.
+fn truncated(number: f64) -> u64 {
+    let nearest = eval::from_f64(Scalar::F16, number);
+    nearest - u64::from(eval::to_f64(Scalar::F16, nearest).abs() > number.abs())
 }
 
 /// Sums and products that are not precise may be done in another order, which rounds elsewhere.

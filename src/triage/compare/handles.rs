@@ -1,12 +1,10 @@
-//! Tells whether generated inputs made the source index past an array of descriptors whose end it
-//! does not declare. No real draw does that, and each translator does something else with it.
+//! Tells whether generated inputs made the source index past the driver's table of descriptors,
+//! whose end it does not declare. No real draw does that, and each translator does something
+//! else with it.
 
 use super::trial::{Bench, Manner, SOURCE, Trial};
 use crate::exec::{Access, Address, Observer, WaveState};
 use crate::ir::{DescriptorId, Module, Op, Table, Value};
-
-/// No descriptor heap is larger.
-const MOST_DESCRIPTORS: u32 = 1 << 20;
 
 /// Listens for a load that starts in a driver's table and is indexed out of it.
 struct Tables<'a> {
@@ -55,6 +53,5 @@ impl Bench<'_> {
             self.rerun(SOURCE, trial, Manner::default(), &mut tables);
         }
         tables.strays
-            || trial.runs[SOURCE].bound.iter().any(|(site, _)| site.element >= MOST_DESCRIPTORS)
     }
 }

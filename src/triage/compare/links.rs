@@ -14,6 +14,8 @@ use crate::ir::Value;
 
 /// How many of the kept inputs are run for their values.
 const MOST_RECORDED: usize = 6;
+/// The memory for each side of one. Code that runs after it is used up gets no inferred links.
+const RECORD_BYTES: usize = 16 << 20;
 
 impl Bench<'_> {
     /// The source row that the translator itself names for one of its instructions.
@@ -42,15 +44,17 @@ impl Bench<'_> {
 
     pub fn links(&self, first: Option<&mut Trial>, kept: &[Kept]) -> Vec<Link> {
         let mut votes = BTreeMap::<(usize, usize), u64>::new();
+        // Says whether there is room for more.
         let mut count = |trial: &mut Trial| {
-            let [source, other] =
-                [SOURCE, OTHER].map(|who| self.record(who, trial, Manner::UNFUSED).1);
+            let [source, other] = [SOURCE, OTHER]
+                .map(|who| self.record_within(who, trial, Manner::UNFUSED, RECORD_BYTES).1);
             self.vote(&source, &other, &mut votes);
+            !(source.truncated || other.truncated || self.is_cancelled())
         };
-        first.into_iter().for_each(&mut count);
+        let mut goes_on = first.is_none_or(&mut count);
         for kept in kept.iter().skip(1).take(MOST_RECORDED) {
-            let mut watches = [self.watch(), self.watch()];
-            count(&mut self.trial(kept.inputs.clone(), self.request.max_steps, &mut watches));
+            let (inputs, watches) = (kept.inputs.clone(), &mut [self.watch(), self.watch()]);
+            goes_on = goes_on && count(&mut self.trial(inputs, self.request.max_steps, watches));
         }
         let rows = self.elect(votes);
         let link = |row| match self.stated_row(row) {

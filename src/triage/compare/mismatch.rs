@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Place;
 use super::trial::{Bench, OTHER, SOURCE};
 use crate::exec::{Inputs, Mark, Port, Record, ResourceId, Role, Run, Word};
-use crate::ir::Scalar;
+use crate::ir::{Scalar, Stage};
 
 /// One word of a run's results; a [`Place`] without its names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +62,7 @@ impl Spot {
 
     /// The lane that a stage's row belongs to, where each lane has one.
     pub fn lane(self, bench: &Bench, inputs: &Inputs) -> Option<u32> {
-        use crate::ir::Stage::{Domain, Pixel, Vertex};
+        use Stage::{Domain, Pixel, Vertex};
         let program = &bench.programs[SOURCE];
         let row = match self {
             Self::Output(_, row) if matches!(program.stage, Vertex | Domain | Pixel) => row as u32,
@@ -97,6 +97,11 @@ impl Tally {
             |spot: Spot| tally.add(spot, spot.word(source, inputs), spot.word(other, inputs));
         let discarded: BTreeSet<_> = source.discarded.iter().chain(&other.discarded).collect();
         discarded.iter().for_each(|&&pixel| add(Spot::Discard(pixel)));
+        let program = &bench.programs[SOURCE];
+        if program.stage == Stage::Pixel && program.outputs.is_empty() && discarded.is_empty() {
+            // Letting its pixels through is all that a shader for depth alone does.
+            (0..program.work(inputs).1 as u32).for_each(|pixel| add(Spot::Discard(pixel)));
+        }
         if source.emitted.len().max(other.emitted.len()) > 0 {
             add(Spot::VertexCount);
             (0..source.emitted.len()).for_each(|vertex| add(Spot::Strip(vertex)));

@@ -112,7 +112,7 @@ impl<'a> Search<'a> {
             _ if self.bench.is_cancelled() => true,
             (Some(_), _) => tried > 0,
             (_, Some(tries)) => tried >= tries,
-            _ if tried >= MOST_TRIES => true,
+            _ if tried >= MOST_TRIES * if self.result.words == 0 { 4 } else { 1 } => true,
             _ if self.result.words == 0 && self.undefined.is_none() => {
                 self.work > BUDGET * BUDGET_FOR_A_VERDICT
             }
@@ -170,7 +170,7 @@ impl<'a> Search<'a> {
     fn step_limit(&self) -> u64 {
         let request = self.bench.request;
         let size = self.bench.sides[SOURCE].module.value_bound() as u64;
-        let limit = match self.longest {
+        let limit = match self.longest.filter(|_| self.result.words > 0) {
             _ if request.inputs.is_some() => u64::MAX,
             Some(longest) => longest * SLACK + LEAST_STEPS + size,
             None if (self.result.tried + 1).is_multiple_of(TRIES_TO_A_LONG_ONE) => u64::MAX,
@@ -220,6 +220,9 @@ impl<'a> Search<'a> {
             }
             Finding::Agrees(words, lucky) => {
                 self.result.compared += 1;
+                if self.result.words == 0 {
+                    self.longest = self.longest.max(Some(steps));
+                }
                 self.result.words += words;
                 self.note_undefined(&trial, &lucky);
                 if !lucky.is_empty() && bench.request.inputs.is_none() {

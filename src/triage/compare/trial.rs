@@ -10,6 +10,7 @@ use crate::exec::{
     Access, AccessKind, Address, Aliases, Binder, Contraction, Coverage, Inputs, Lanes, Observer,
     Program, Record, ResourceId, Run, Settings, Stop, WaveState,
 };
+use crate::front::Format;
 use crate::ir::{Block, Value};
 use crate::pipeline::{Options, Translation};
 use crate::triage::pairing::Pairing;
@@ -19,7 +20,7 @@ pub const SOURCE: usize = 0;
 pub const OTHER: usize = 1;
 
 /// The most memory that the record of one side takes.
-const RECORD_BYTES: usize = 192 << 20;
+const RECORD_BYTES: usize = 96 << 20;
 /// The other side is taken not to end once it has run this many times as long as the source.
 const PATIENCE: u64 = 64;
 const LEAST_PATIENCE: u64 = 200_000;
@@ -131,6 +132,7 @@ impl<'a> Bench<'a> {
     ) -> T {
         let (request, asked) = (self.request, self.programs[SOURCE].wave_size);
         let of_device = request.device.map(|device| device.wave_size());
+        let source = self.sides[SOURCE].shader.format();
         let binder: &dyn Binder = match &self.pairing {
             Some(pairing) if who == SOURCE => &pairing.source_binder(),
             Some(pairing) => pairing,
@@ -143,6 +145,7 @@ impl<'a> Bench<'a> {
             contraction: manner.contraction,
             flush_denormals: manner.flush_denormals,
             truncate_halves: manner.truncate_halves,
+            ieee_domains: !matches!(source, Format::Spirv | Format::Glsl),
             binder,
             ..Settings::default()
         })
@@ -183,8 +186,18 @@ impl<'a> Bench<'a> {
     }
 
     pub fn record(&self, who: usize, trial: &mut Trial, manner: Manner) -> (Run, Record) {
+        self.record_within(who, trial, manner, RECORD_BYTES)
+    }
+
+    pub fn record_within(
+        &self,
+        who: usize,
+        trial: &mut Trial,
+        manner: Manner,
+        bytes: usize,
+    ) -> (Run, Record) {
         self.with_settings(who, manner, self.patience(trial.runs[SOURCE].steps), |settings| {
-            self.programs[who].record(&mut trial.inputs, settings, &mut self.watch(), RECORD_BYTES)
+            self.programs[who].record(&mut trial.inputs, settings, &mut self.watch(), bytes)
         })
     }
 }

@@ -52,7 +52,11 @@ impl Lifted {
         let (root_signature, source_path, other_path) = (None, None, None);
         let hints =
             Hints { binds: &[], root_signature, source_path, other_path, profile: &PROFILE };
-        compare(self.side(), other.side(), &change(Request::new(hints)))
+        compare(
+            self.side(),
+            other.side(),
+            &change(Request { tries: Some(24), ..Request::new(hints) }),
+        )
     }
 
     fn compare(&self, other: &Self) -> Comparison {

@@ -187,7 +187,9 @@ fn a_run_can_round_as_drivers_may() {
     assert_eq!(as_written[4].to_bits(), 2);
     assert_eq!(results(Settings { flush_denormals: true, ..plain })[4].to_bits(), 0);
     let nudged = results(Settings { nudge: Some(1), ..plain });
-    assert_eq!(nudged[..3], as_written[..3]);
+    // The rounded product moves unless it is precise, and a fused one was not rounded.
+    assert!(nudged[0] != 0.0 && nudged[0].abs() <= f32::EPSILON);
+    assert_eq!(nudged[1..3], as_written[1..3]);
     assert_eq!((nudged[3] - as_written[3]).abs(), 0.5f32.powi(11));
 }
 
