@@ -1,6 +1,7 @@
 //! Measures shaderscope beside its peers and against its goals, and prints Markdown tables.
 
 mod commands;
+mod coverage;
 mod growth;
 mod measure;
 mod peers;
@@ -96,5 +97,8 @@ fn main() -> ExitCode {
         screen::folder(&setup, scratch.path());
     }
     growth::run(&setup, scratch.path());
+    if setup.wants("coverage") {
+        coverage::run(&setup, scratch.path());
+    }
     ExitCode::SUCCESS
 }
