@@ -104,14 +104,6 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn has_block(&self, block: Block) -> bool {
-        self.blocks.contains(&block)
-    }
-
-    pub fn has_edge(&self, from: Block, to: Block) -> bool {
-        self.edges.contains(&(from, to))
-    }
-
     pub fn block_count(&self) -> usize {
         self.blocks.len()
     }

@@ -30,7 +30,6 @@ pub struct Device {
     pub(super) features: Features,
     pub(super) limits: vk::PhysicalDeviceLimits,
     physical: vk::PhysicalDevice,
-    name: String,
     instance: ManuallyDrop<Instance>,
     /// It never finished some work, so destroying it would wait for ever.
     hung: Cell<bool>,
@@ -126,11 +125,7 @@ impl Device {
         let raw = raw.map_err(failed("open the device"))?;
         let (limits, instance, hung) =
             (properties.limits, ManuallyDrop::new(instance), Cell::new(false));
-        Ok(Self { raw, family, features, limits, physical, name, instance, hung })
-    }
-
-    pub fn name(&self) -> &str {
-        &self.name
+        Ok(Self { raw, family, features, limits, physical, instance, hung })
     }
 
     /// The number of lanes in the device's waves.

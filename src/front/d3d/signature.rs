@@ -23,12 +23,6 @@ macro_rules! system_values {
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
-
-            /// Semantics ignore case.
-            pub fn from_name(name: &str) -> Option<Self> {
-                let mut all = [$(Self::$variant,)*].into_iter();
-                all.find(|system| system.name().eq_ignore_ascii_case(name))
-            }
         }
     };
 }

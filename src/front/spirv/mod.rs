@@ -53,11 +53,6 @@ impl Spirv {
         &self.binary
     }
 
-    /// The row that defines an id.
-    pub fn row_of(&self, id: u32) -> Option<usize> {
-        self.names().row(id)
-    }
-
     fn names(&self) -> &Names {
         self.names.get_or_init(|| Names::new(&self.binary))
     }

@@ -8,8 +8,6 @@ macro_rules! hazards {
         pub enum Hazard { $(#[doc = $why] $variant,)* }
 
         impl Hazard {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
             /// As in reports and filters.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
