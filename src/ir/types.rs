@@ -178,6 +178,13 @@ impl ImageType {
         self.sampled == 2
     }
 
+    /// Whether accesses and size queries name a mip level.
+    pub fn has_levels(&self) -> bool {
+        !self.is_storage()
+            && !self.multisampled
+            && !matches!(self.dim, Dim::DimBuffer | Dim::DimRect)
+    }
+
     /// The coordinates of a sample, without the layer. A cube has three.
     pub fn axes(&self) -> usize {
         match self.dim {

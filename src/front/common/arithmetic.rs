@@ -76,6 +76,11 @@ pub fn insert_field(
     b.apply(Op::BitFieldInsert, [base, insert, offset, width])
 }
 
+pub fn reciprocal(b: &mut Builder, value: Value) -> Value {
+    let one = b.float(b.ty(value), 1.0);
+    b.apply(Op::FDiv, [one, value])
+}
+
 /// Clamps to [0, 1]; NaN gives 0.
 pub fn saturate(b: &mut Builder, value: Value) -> Value {
     let ty = b.ty(value);

@@ -14,11 +14,6 @@ pub fn dot(b: &mut Builder, left: &[Value], right: &[Value]) -> Value {
     b.op(Op::Dot, ty, vectors)
 }
 
-pub fn reciprocal(b: &mut Builder, value: Value) -> Value {
-    let one = b.float(b.ty(value), 1.0);
-    b.apply(Op::FDiv, [one, value])
-}
-
 /// The half in the low 16 bits of a `U32`, as an `F32`.
 pub fn half_to_float(b: &mut Builder, bits: Value) -> Value {
     let pair = b.op(Op::UnpackHalf2x16, Type::F32.vector(2), [bits]);

@@ -237,7 +237,7 @@ impl<'a> Location<'a> {
         }
         let coordinate = leading(b, &parts, ty.coordinates(), Type::U32)?;
         let mut args = ImageArgs::default();
-        if ty.multisampled || has_levels(&ty) {
+        if ty.multisampled || ty.has_levels() {
             let operand = if ty.multisampled { ImageOperands::SAMPLE } else { ImageOperands::LOD };
             args.add(operand, &[self.level_or_sample.unwrap_or_else(|| b.u32(0))]);
         }
@@ -270,10 +270,6 @@ impl<'a> Location<'a> {
     }
 }
 
-pub fn has_levels(ty: &ImageType) -> bool {
-    !ty.is_storage() && !ty.multisampled && ty.dim != Dim::DimBuffer
-}
-
 /// The width, the height, and the depth or layers as far as the image has them, then zeros, and
 /// last the number of levels. A level that does not exist has the size zero, and an unbound image
 /// has no levels. `level` counts only for an image that can have several.
@@ -282,7 +278,7 @@ pub fn dimensions(b: &mut Builder, image: Value, level: Option<Value>) -> Result
     let (size_type, zero) = (Type::U32.vector(ty.size_components()), b.u32(0));
     let mut result = [zero; 4];
     let mut exists = None;
-    let size = if has_levels(&ty) {
+    let size = if ty.has_levels() {
         result[3] = b.op(Op::ImageQueryLevels, Type::U32, [image]);
         let mut level = level.unwrap_or(zero);
         if b.constant_bits(level) != Some(0) {
@@ -297,7 +293,7 @@ pub fn dimensions(b: &mut Builder, image: Value, level: Option<Value>) -> Result
         let found = b.extract(size, axis);
         *length = exists.map_or(found, |exists| b.select(exists, found, zero));
     }
-    if !has_levels(&ty) {
+    if !ty.has_levels() {
         let one = b.u32(1);
         result[3] = b.apply(Op::UMin, [result[0], one]);
     }

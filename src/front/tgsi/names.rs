@@ -13,6 +13,8 @@ macro_rules! names {
         pub enum $enum { $($variant,)* }
 
         impl $enum {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
             #[inline]
             pub fn parse(name: &str) -> Option<Self> {
                 match name {

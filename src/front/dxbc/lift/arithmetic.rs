@@ -5,10 +5,10 @@ use super::{Lanes, Lifter, UNSET};
 use crate::error::{Result, bail};
 use crate::front::common::arithmetic::{
     extract_field, float_to_int, guarded_division, insert_field, is_nonzero, masked_shift,
-    truth_mask,
+    reciprocal, truth_mask,
 };
 use crate::front::d3d::arithmetic::{
-    dot, extended, first_bit_high, float_to_half, half_to_float, mad, masked_sad, reciprocal,
+    dot, extended, first_bit_high, float_to_half, half_to_float, mad, masked_sad,
 };
 use crate::front::dxbc::opcode::Opcode;
 use crate::front::dxbc::operand::{Operand, lanes};

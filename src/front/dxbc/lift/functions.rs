@@ -1,11 +1,11 @@
 //! The main function, subroutines, and the phases of a hull shader with the glue that calls them.
 
 use compact_str::format_compact;
-use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
 use super::Lifter;
 use crate::error::{Result, bail, ensure, error};
+use crate::front::common::calls;
 use crate::front::dxbc::opcode::Opcode;
 use crate::front::dxbc::operand::File;
 use crate::front::dxbc::program::Instruction;
@@ -140,11 +140,11 @@ impl Lifter<'_> {
         {
             return Err(error!("this calls a label that is never defined").in_row(undefined.origin));
         }
-        let calls = DiGraph::<(), ()>::from_edges(&self.functions.calls);
-        petgraph::algo::toposort(&calls, None).map(drop).map_err(|cycle| {
-            let origin = self.b.functions[cycle.node_id().index()].origin;
-            error!("this subroutine comes to call itself, which Direct3D forbids").in_row(origin)
-        })
+        let Some(&(_, callee)) = calls::recursive(&self.functions.calls, |&ends| ends) else {
+            return Ok(());
+        };
+        let origin = self.b.functions[callee as usize].origin;
+        Err(error!("this subroutine comes to call itself, which Direct3D forbids").in_row(origin))
     }
 
     /// Ends the last function and adds the entry point.

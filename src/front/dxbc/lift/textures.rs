@@ -3,8 +3,8 @@
 use super::operands::swizzled;
 use super::{Lanes, Lifter, UNSET};
 use crate::error::{Result, ensure};
-use crate::front::d3d::arithmetic::reciprocal;
-use crate::front::d3d::texture::{self, Filter, Location, Sample, Texel, has_levels, image_type};
+use crate::front::common::arithmetic::reciprocal;
+use crate::front::d3d::texture::{self, Filter, Location, Sample, Texel, image_type};
 use crate::front::dxbc::opcode::Opcode;
 use crate::front::dxbc::operand::{File, Operand, lanes};
 use crate::front::dxbc::program::Instruction;
@@ -80,11 +80,11 @@ impl Lifter<'_> {
     pub(super) fn load_texel(&mut self, it: &Instruction) -> Result<()> {
         let (sources, status) = with_feedback(it);
         let (image, ty) = self.image(&sources[1])?;
-        let level = if has_levels(&ty) { 0x8 } else { 0 };
+        let level = if ty.has_levels() { 0x8 } else { 0 };
         let address = self.source(&sources[0], ((1 << ty.coordinates()) - 1) | level, Type::U32)?;
         let level_or_sample = match sources.get(2) {
             Some(sample) if ty.multisampled => Some(self.scalar(sample, Type::U32)?),
-            _ => has_levels(&ty).then_some(address[3]),
+            _ => ty.has_levels().then_some(address[3]),
         };
         let (coordinates, offset) = (&address[..ty.coordinates()], &self.texel_offset(it));
         let location = Location { image, coordinates, offset, level_or_sample };
@@ -120,7 +120,7 @@ impl Lifter<'_> {
     pub(super) fn resource_info(&mut self, it: &Instruction) -> Result<()> {
         let resource = &it.operands[2];
         let (image, ty) = self.image(resource)?;
-        let level = has_levels(&ty).then(|| self.scalar(&it.operands[1], Type::U32)).transpose()?;
+        let level = ty.has_levels().then(|| self.scalar(&it.operands[1], Type::U32)).transpose()?;
         let mut values: Lanes = texture::dimensions(&mut self.b, image, level)?;
         // Layers and levels are counts, and have no reciprocal.
         let lengths = ty.size_components() - usize::from(ty.arrayed);

@@ -1,11 +1,10 @@
 //! What must be known of a module's code before any of it is lifted.
 
-use petgraph::graph::DiGraph;
-
 use super::super::llvm::{Instruction, Kind, Module, TypeDef, TypeId, ValueId, ValueKind};
 use super::super::opcode::Opcode;
 use super::memory::GROUP_SHARED;
 use crate::error::{Result, error};
+use crate::front::common::calls;
 
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -102,14 +101,8 @@ impl Survey {
 }
 
 fn refuse_recursion(module: &Module, calls: Vec<(u32, u32)>) -> Result<()> {
-    if calls.is_empty() {
-        return Ok(());
-    }
-    petgraph::algo::toposort(&DiGraph::<(), ()>::from_edges(calls), None).map(drop).map_err(
-        |cycle| {
-            let function = &module.functions[cycle.node_id().index()];
-            error!("function {} is recursive", module.text(function.name))
-                .at(module.place(function.span))
-        },
-    )
+    let Some(&(_, callee)) = calls::recursive(&calls, |&ends| ends) else { return Ok(()) };
+    let function = &module.functions[callee as usize];
+    Err(error!("function {} is recursive", module.text(function.name))
+        .at(module.place(function.span)))
 }

@@ -1,6 +1,7 @@
 //! Arithmetic and comparisons on floats and doubles.
 
 use super::Lifter;
+use crate::front::common::arithmetic::reciprocal;
 use crate::front::common::arithmetic::saturate;
 use crate::front::maxwell::isa::{Field, Opcode};
 use crate::ir::{Op, Type, Value};
@@ -229,12 +230,6 @@ impl Lifter<'_> {
         self.result(value);
     }
 
-    fn reciprocal(&mut self, value: Value) -> Value {
-        let ty = self.b.ty(value);
-        let one = self.b.float(ty, 1.0);
-        self.op(Op::FDiv, one, value)
-    }
-
     pub(super) fn function(&mut self) {
         let x = self.float_a(Type::F32);
         let value = match self.i.get(Field::Mode) {
@@ -242,14 +237,14 @@ impl Lifter<'_> {
             1 => self.b.apply(Op::Sin, [x]),
             2 => self.b.apply(Op::Exp2, [x]),
             3 => self.b.apply(Op::Log2, [x]),
-            4 => self.reciprocal(x),
+            4 => reciprocal(&mut self.b, x),
             5 => self.b.apply(Op::InverseSqrt, [x]),
             8 => self.b.apply(Op::Sqrt, [x]),
             of_high_word => {
                 let (low, high) = (self.b.u32(0), self.b.bitcast(x, Type::U32));
                 let x = self.join(low, high, Type::F64);
                 let value = match of_high_word {
-                    6 => self.reciprocal(x),
+                    6 => reciprocal(&mut self.b, x),
                     _ => self.b.apply(Op::InverseSqrt, [x]),
                 };
                 let [_, high] = self.split(value);

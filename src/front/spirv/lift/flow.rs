@@ -4,8 +4,9 @@ use rspirv::spirv;
 
 use super::{Entity, GLOBAL, Lifter, NOWHERE, misuse, wrong_length};
 use crate::error::{Result, bail, ensure, error};
+use crate::front::common::calls;
 use crate::front::spirv::binary::Parts;
-use crate::ir::{Block, Function, Merge, Op, Operand, Origin, Type, Value};
+use crate::ir::{Block, Merge, Op, Operand, Origin, Type, Value};
 
 /// The function that is being lifted.
 pub(super) struct Open {
@@ -251,27 +252,14 @@ impl Lifter<'_, '_> {
         let b = &self.b;
         let callee = |call| b.operands(call)[0].function().expect("a call names a function");
         let fault = |call: Value, text| Err(self.blame(b[call].origin, &error!("{text}")));
-        let mut callers = vec![0u32; b.functions.len()];
         for &(_, call) in &self.calls {
             let data = &b[callee(call)];
             let declared = data.parameters.iter().map(|&parameter| b[parameter].ty);
             if b[call].ty != data.result || !b.args(call).map(|arg| b[arg].ty).eq(declared) {
                 return fault(call, "does not agree with the type of its function");
             }
-            callers[callee(call).index()] += 1;
         }
-        let mut uncalled: Vec<Function> =
-            b.function_ids().filter(|function| callers[function.index()] == 0).collect();
-        while let Some(function) = uncalled.pop() {
-            let first = self.calls.partition_point(|call| call.0 < function);
-            for &(_, call) in self.calls[first..].iter().take_while(|call| call.0 == function) {
-                callers[callee(call).index()] -= 1;
-                if callers[callee(call).index()] == 0 {
-                    uncalled.push(callee(call));
-                }
-            }
-        }
-        match self.calls.iter().find(|call| callers[call.0.index()] > 0) {
+        match calls::recursive(&self.calls, |&(caller, call)| (caller.0, callee(call).0)) {
             Some(&(_, call)) => fault(call, "is made under recursion, which shaders may not use"),
             None => Ok(()),
         }

@@ -4,7 +4,9 @@ use rspirv::spirv::{self, Capability, Scope};
 
 use super::{Channels, Lifter, UNUSED};
 use crate::error::{Result, bail};
-use crate::front::common::arithmetic::{guarded_division, is_nonzero, masked_shift, truth_mask};
+use crate::front::common::arithmetic::{
+    guarded_division, is_nonzero, masked_shift, reciprocal, truth_mask,
+};
 use crate::front::common::memory::scope;
 use crate::front::tgsi::opcode::{Form, Info, Kind, Opcode};
 use crate::front::tgsi::syntax::{IDENTITY, Operand, XYZW, channels, first_channels};
@@ -103,7 +105,7 @@ impl Lifter<'_> {
                 let halves = self.b.op(op, ty, [x, y]);
                 self.b.extract(halves, 1)
             }
-            DRCP => self.reciprocal(x),
+            DRCP => reciprocal(&mut self.b, x),
             _ => bail!("{} is not translated", opcode.name()),
         })
     }
@@ -111,11 +113,6 @@ impl Lifter<'_> {
     pub(super) fn against_zero(&mut self, op: Op, value: Value) -> Value {
         let zero = self.b.f32(0.0);
         self.b.test(op, value, zero)
-    }
-
-    fn reciprocal(&mut self, value: Value) -> Value {
-        let one = self.b.float(self.b.ty(value), 1.0);
-        self.b.apply(Op::FDiv, [one, value])
     }
 
     fn multiply(&mut self, x: Value, y: Value) -> Value {
@@ -144,7 +141,7 @@ impl Lifter<'_> {
             }
             (RCP, _) => {
                 let divisor = self.read_channel(&sources[0], 0, Kind::Float)?;
-                self.reciprocal(divisor)
+                reciprocal(&mut self.b, divisor)
             }
             (DP2, _) => self.dot(sources, 2)?,
             (DP3, _) => self.dot(sources, 3)?,

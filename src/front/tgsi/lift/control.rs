@@ -5,6 +5,7 @@ use rspirv::spirv::Scope;
 use super::{Lifter, UNUSED};
 use crate::error::{Result, bail, ensure, error};
 use crate::front::common::arithmetic::is_nonzero;
+use crate::front::common::calls;
 use crate::front::common::flow::Flow;
 use crate::front::common::memory::{Barrier, barrier, scope};
 use crate::front::tgsi::names::Fence;
@@ -39,40 +40,22 @@ impl Lifter<'_> {
         if !self.usage.has_subroutines {
             return Ok(());
         }
-        let mut calls = vec![Vec::new()];
+        let mut sites = Vec::new();
         for (number, inst) in (0..).zip(&self.program.instructions) {
             if inst.opcode == Opcode::BGNSUB {
                 self.b.origin = inst.origin;
                 self.b.declare_function(Type::VOID, true);
                 self.control.subroutines.push(number);
-                calls.push(Vec::new());
-            } else if let (Opcode::CAL, Some(made)) = (inst.opcode, calls.last_mut()) {
-                made.push(inst);
+            } else if inst.opcode == Opcode::CAL {
+                sites.push((self.control.subroutines.len() as u32, inst));
             }
         }
-        self.refuse_recursion(&calls)
-    }
-
-    /// Takes away each function that nothing left calls. Only a cycle and its callees remain.
-    fn refuse_recursion(&self, calls: &[Vec<&Instruction>]) -> Result<()> {
-        let mut callers = vec![0; calls.len()];
-        for call in calls.iter().flatten() {
-            callers[self.control.callee(call)?.index()] += 1;
-        }
-        let mut free: Vec<_> = (0..calls.len()).filter(|&at| callers[at] == 0).collect();
-        while let Some(function) = free.pop() {
-            for call in &calls[function] {
-                let callee = self.control.callee(call)?.index();
-                callers[callee] -= 1;
-                free.extend((callers[callee] == 0).then_some(callee));
-            }
-        }
-        match calls
-            .iter()
-            .zip(callers)
-            .find_map(|(made, callers)| made.first().filter(|_| callers != 0))
-        {
-            Some(call) => Err(error!("subroutines cannot be recursive").in_row(call.origin)),
+        let resolve = |(caller, call): (u32, &Instruction)| {
+            Ok((caller, self.control.callee(call)?.0, call.origin))
+        };
+        let sites = sites.into_iter().map(resolve).collect::<Result<Vec<_>>>()?;
+        match calls::recursive(&sites, |&(caller, callee, _)| (caller, callee)) {
+            Some(&(.., origin)) => Err(error!("subroutines cannot be recursive").in_row(origin)),
             None => Ok(()),
         }
     }

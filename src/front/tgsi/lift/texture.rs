@@ -137,7 +137,7 @@ impl Lifter<'_> {
         let count = ty.size_components();
         let mut values = [zero; 4];
         if mask & first_channels(count) != 0 {
-            let size = match has_levels(&ty) {
+            let size = match ty.has_levels() {
                 true => self.b.op(
                     Op::ImageQuerySizeLod,
                     Type::U32.vector(count),
@@ -160,7 +160,7 @@ impl Lifter<'_> {
     }
 
     fn dimensions(&mut self, lookup: &Lookup, mask: u8) -> Result<Channels> {
-        let (image, levels) = (self.image_of(lookup.handle), has_levels(&lookup.image));
+        let (image, levels) = (self.image_of(lookup.handle), lookup.image.has_levels());
         let level =
             levels.then(|| self.read_channel(lookup.sources[0], 0, Kind::Int)).transpose()?;
         let mut values = self.image_size(image, level, mask);
@@ -186,7 +186,7 @@ impl Lifter<'_> {
         }
         let (coordinate, image) = (self.b.vector(&parts[..count]), self.image_of(lookup.handle));
         let mut args = ImageArgs::default();
-        if lookup.image.multisampled || has_levels(&self.declared_image(image)) {
+        if lookup.image.multisampled || self.declared_image(image).has_levels() {
             let last = match lookup.opcode {
                 Opcode::SAMPLE_I_MS => self.read_channel(lookup.sources[1], 0, Kind::Int)?,
                 _ if lookup.opcode == Opcode::TXF_LZ || lookup.image.dim == Dim::DimRect => {
@@ -357,10 +357,4 @@ impl Lifter<'_> {
         let corners: Vec<_> = gathers.into_iter().map(|texels| self.b.extract(texels, 3)).collect();
         Ok(self.b.vector(&corners))
     }
-}
-
-fn has_levels(image: &ImageType) -> bool {
-    !image.is_storage()
-        && !image.multisampled
-        && !matches!(image.dim, Dim::DimBuffer | Dim::DimRect)
 }
