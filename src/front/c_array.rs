@@ -74,7 +74,8 @@ fn element_size(mut tokens: impl Iterator<Item = (Token, usize)>) -> Option<usiz
 /// The bytes of each shader in a header; none if the file is anything else.
 pub fn shaders(text: &[u8]) -> Result<Vec<Vec<u8>>> {
     let mut found = Vec::new();
-    if text.iter().take(256).any(|&byte| byte == 0) {
+    // TGSI has lists of numbers too, and looking through them would double its time.
+    if text[..text.len().min(256)].contains(&0) || super::tgsi::recognise(text, None) {
         return Ok(found);
     }
     let mut tokens = tokens(text);

@@ -13,6 +13,8 @@ struct Node {
     /// Its range in `Cfg::predecessors`.
     first_predecessor: u32,
     predecessor_count: u32,
+    /// Its range in `Cfg::successors`.
+    successors: (u32, u32),
     /// Its place in reverse post-order, or `NONE` if it is unreachable.
     rank: u32,
     idom: Block,
@@ -26,6 +28,7 @@ struct Node {
 const UNSEEN: Node = Node {
     first_predecessor: 0,
     predecessor_count: 0,
+    successors: (0, 0),
     rank: NONE,
     idom: Block(NONE),
     tree_start: NONE,
@@ -48,6 +51,8 @@ struct Visit {
 pub struct Cfg {
     nodes: Vec<Node>,
     predecessors: Vec<Block>,
+    /// Copied out of the terminators, which take several steps to reach.
+    successors: Vec<Block>,
     order: Vec<Block>,
     tree_order: Vec<Block>,
 }
@@ -70,7 +75,7 @@ impl Cfg {
         self.tree_order.clear();
         let Some(&entry) = blocks.first() else { return };
         self.link(module, blocks);
-        let mut visits = self.search(module, entry, blocks.len());
+        let mut visits = self.search(entry, blocks.len());
         self.find_dominators(&mut visits);
         self.number_tree();
     }
@@ -135,10 +140,15 @@ impl Cfg {
     }
 
     fn link(&mut self, module: &Module, blocks: &[Block]) {
+        self.successors.clear();
+        self.successors.reserve(2 * blocks.len());
         for &block in blocks {
+            let first = self.successors.len() as u32;
             for target in module.successors(block) {
                 self.nodes[target.index()].predecessor_count += 1;
+                self.successors.push(target);
             }
+            self.nodes[block.index()].successors = (first, self.successors.len() as u32);
         }
         let mut total = 0;
         for block in blocks {
@@ -148,11 +158,12 @@ impl Cfg {
         }
         self.predecessors.resize(total as usize, Block(NONE));
         for &block in blocks {
-            for target in module.successors(block) {
-                if self.predecessors(target).last() != Some(&block) {
-                    let node = &mut self.nodes[target.index()];
-                    let at = node.first_predecessor + node.predecessor_count;
-                    self.predecessors[at as usize] = block;
+            let (first, end) = self.nodes[block.index()].successors;
+            for target in &self.successors[first as usize..end as usize] {
+                let node = &mut self.nodes[target.index()];
+                let at = (node.first_predecessor + node.predecessor_count) as usize;
+                if node.predecessor_count == 0 || self.predecessors[at - 1] != block {
+                    self.predecessors[at] = block;
                     node.predecessor_count += 1;
                 }
             }
@@ -160,11 +171,11 @@ impl Cfg {
     }
 
     /// Fills in the reverse post-order, and returns the blocks in the order of their first visit.
-    fn search(&mut self, module: &Module, entry: Block, capacity: usize) -> Vec<Visit> {
+    fn search(&mut self, entry: Block, capacity: usize) -> Vec<Visit> {
         let mut visits = Vec::with_capacity(capacity);
         self.order.reserve(capacity);
         // A block to enter from a parent's visit, or with `NONE` a block to leave.
-        let mut stack = Vec::with_capacity(capacity + 2);
+        let mut stack = Vec::with_capacity(capacity + self.successors.len() + 1);
         stack.push((entry, 0));
         while let Some((block, parent)) = stack.pop() {
             let node = &mut self.nodes[block.index()];
@@ -176,7 +187,10 @@ impl Cfg {
                 let (ancestor, idom) = (parent, parent);
                 visits.push(Visit { block, ancestor, semi: number, label: number, idom });
                 stack.push((block, NONE));
-                stack.extend(module.successors(block).map(|target| (target, number)));
+                let (first, end) = node.successors;
+                for &target in &self.successors[first as usize..end as usize] {
+                    stack.push((target, number));
+                }
             }
         }
         self.order.reverse();

@@ -179,8 +179,9 @@ impl Builder<'_> {
         if form.sparse {
             ty = self.types.intern(TypeDef::Struct(vec![Type::U32, ty]));
         }
-        let fixed = fixed.iter().map(|&value| Operand::Value(value));
-        let operands: SmallVec<[Operand; 10]> = fixed.chain(args.operands()).collect();
+        let mut operands = SmallVec::<[Operand; 10]>::new();
+        fixed.iter().for_each(|&value| operands.push(value.into()));
+        args.operands().for_each(|operand| operands.push(operand));
         self.inst(form.op().expect("a form that SPIR-V has"), ty, &operands)
     }
 

@@ -187,7 +187,7 @@ impl Module {
     /// Makes room for about `count` more instructions.
     pub fn reserve(&mut self, count: usize) {
         self.insts.reserve(count);
-        self.pool.reserve(count / 2);
+        self.pool.reserve(count / 4);
         if count > 256 {
             self.constants.reserve((count / 16).min(896));
         }
@@ -195,6 +195,7 @@ impl Module {
         self.names.reserve(16);
         self.annotations.reserve(16);
         self.variables.reserve(16);
+        self.blocks.reserve((count / 64).max(4));
     }
 
     /// One more than the largest value id.

@@ -186,9 +186,13 @@ impl Ssa {
     }
 
     /// The slot that an instruction loads or stores.
-    #[inline]
+    #[inline(always)]
     fn accessed_slot(&self, module: &Module, value: Value) -> Option<u32> {
-        matches!(module[value].op, Op::Load | Op::Store).then(|| self.slot(module.arg(value, 0)))?
+        let inst = &module[value];
+        match inst.op {
+            Op::Load | Op::Store => self.slot(module.arg(value, 0)),
+            _ => None,
+        }
     }
 
     fn choose_slots(&mut self, module: &Module, function: Function) {
@@ -235,6 +239,7 @@ impl Ssa {
         self.lists.0.clear();
         self.joins.clear();
         self.inputs.clear();
+        self.lists.0.reserve(4 * module[function].blocks.len() + 2 * self.slots.len());
         self.find_frontiers();
         self.find_writers(module);
         let mut queue = Vec::new();
@@ -295,6 +300,7 @@ impl Ssa {
         }
         let mut path: Vec<(Block, usize)> = Vec::new();
         self.undo.clear();
+        self.undo.reserve(4 * self.slots.len());
         for &block in cfg.tree_order() {
             while let Some((_, mark)) = path.pop_if(|(above, _)| !cfg.dominates(*above, block)) {
                 self.unwind(mark);

@@ -5,7 +5,7 @@
 //! is what most of its inputs and users ask for. Booleans are recovered by `simplify`.
 
 use super::ssa::{retyped, retyped_at_end};
-use crate::ir::{Block, Builder, Module, Op, Operand, Type, Value};
+use crate::ir::{Block, Builder, Inst, Module, Op, Operand, Type, Value};
 
 /// A union-find forest over the values that only pass bits on.
 struct Webs {
@@ -27,28 +27,20 @@ fn first_passed(op: Op) -> usize {
 }
 
 impl Webs {
-    /// Also returns the bitcasts to `f32`, which are the uses that vote.
-    fn new(module: &Module) -> (Self, Vec<Value>) {
-        let (mut members, mut casts) = (Vec::new(), Vec::new());
-        for (value, inst) in module.instructions() {
-            match (inst.op, inst.ty) {
-                (Op::Bitcast, Type::F32) if !members.is_empty() || module.blocks.len() > 1 => {
-                    casts.push(value)
-                }
-                // A choice between constants takes any type for free, and may be a truth mask.
-                (Op::Select, Type::U32)
-                    if [1, 2]
-                        .iter()
-                        .all(|&arm| module[module.arg(value, arm)].op == Op::Constant) => {}
-                (Op::Phi | Op::Select, Type::U32) => {
-                    members.push(Member { value, parent: members.len() as u32, votes: 0 })
-                }
-                _ => {}
+    fn new(module: &Module) -> Self {
+        let mut members = Vec::new();
+        let passes_on =
+            |inst: &Inst| matches!(inst.op, Op::Phi | Op::Select) && inst.ty == Type::U32;
+        for (value, inst) in module.instructions().filter(|(_, inst)| passes_on(inst)) {
+            // A choice between constants takes any type for free, and may be a truth mask.
+            let is_constant = |arm| module[module.arg(value, arm)].op == Op::Constant;
+            if inst.op == Op::Phi || !is_constant(1) || !is_constant(2) {
+                members.push(Member { value, parent: members.len() as u32, votes: 0 });
             }
         }
         let mut member_of = vec![0; members.last().map_or(0, |last| last.value.index() + 1)];
         members.iter().for_each(|member| member_of[member.value.index()] = member.parent + 1);
-        (Self { member_of, members }, casts)
+        Self { member_of, members }
     }
 
     #[inline]
@@ -102,13 +94,15 @@ impl Webs {
 
 #[inline(never)]
 pub fn run(module: &mut Module) {
-    let (mut webs, casts) = Webs::new(module);
+    let mut webs = Webs::new(module);
     if webs.members.is_empty() {
         return;
     }
     (0..webs.members.len()).for_each(|member| webs.count_inputs(module, member));
-    for cast in casts {
-        if let Some(member) = webs.member(module.arg(cast, 0)) {
+    for (cast, inst) in module.instructions().filter(|(_, inst)| inst.op == Op::Bitcast) {
+        if inst.ty == Type::F32
+            && let Some(member) = webs.member(module.arg(cast, 0))
+        {
             webs.vote(member, true);
         }
     }

@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 
 use super::section::Section;
 use crate::ir::{
-    Header, ImageAction, ImageArgs, ImageForm, ImageType, Module, Op, Origin, Scalar, Type,
-    TypeDef, Types, Value,
+    Header, ImageAction, ImageForm, ImageType, Module, Op, Origin, Scalar, Type, TypeDef, Types,
+    Value,
 };
 use crate::profile::Api;
 
@@ -142,7 +142,8 @@ impl Capabilities {
     }
 
     fn for_image_access(&mut self, module: &Module, value: Value, form: ImageForm) {
-        let mask = ImageArgs::of(module, value).mask;
+        let mask = module.operands(value).get(form.mask_index()).and_then(|mask| mask.literal());
+        let mask = ImageOperands::from_bits_retain(mask.unwrap_or(0));
         if mask.intersects(ImageOperands::OFFSET | ImageOperands::CONST_OFFSETS) {
             self.require(Capability::ImageGatherExtended);
         }

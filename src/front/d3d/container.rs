@@ -75,9 +75,10 @@ impl<'a> Part<'a> {
     }
 
     /// The string that ends at the next zero byte.
+    #[inline]
     pub fn name(&self, at: u32) -> Result<Text> {
         let rest = self.data.get(at as usize..).unwrap_or_default();
-        match rest.iter().take(MAX_NAME_BYTES + 1).position(|&byte| byte == 0) {
+        match rest[..rest.len().min(MAX_NAME_BYTES + 1)].iter().position(|&byte| byte == 0) {
             Some(end) => Ok(crate::text::from_bytes(&rest[..end])),
             None => Err(self.fault(
                 at as usize,
@@ -95,6 +96,7 @@ pub struct Container<'a> {
 }
 
 impl<'a> Container<'a> {
+    #[inline]
     pub fn parse(file: &'a [u8]) -> Result<Self> {
         let mut whole = Part { tag: *MAGIC, offset: 0, data: file };
         if !file.starts_with(MAGIC) {

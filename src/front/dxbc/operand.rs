@@ -171,6 +171,14 @@ impl Operand {
         usize::from(self.swizzle >> (2 * lane) & 3)
     }
 
+    /// Turns a value for each component into one for each lane.
+    #[inline]
+    pub fn swizzle<T: Copy>(&self, values: &mut [T; 4]) {
+        if self.swizzle != IDENTITY {
+            *values = std::array::from_fn(|lane| values[self.component(lane)]);
+        }
+    }
+
     /// The components that the lanes in `mask` read.
     #[inline]
     pub fn components(&self, mask: u8) -> u8 {

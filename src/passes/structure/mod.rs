@@ -26,7 +26,7 @@ pub const MAX_DEPTH: usize = 1023;
 
 pub fn run(module: &mut Module) -> Result<()> {
     let mut graph = Graph::default();
-    let mut tree = tree::Tree::default();
+    let (mut tree, mut definitions) = (tree::Tree::default(), repair::Definitions::new());
     for function in module.function_ids() {
         match module[function].blocks[..] {
             _ if module[function].structured => continue,
@@ -37,7 +37,7 @@ pub fn run(module: &mut Module) -> Result<()> {
                 b.function = function;
                 prepare::run(b, &mut graph)?;
                 tree.compute(b, &graph);
-                let stand_ins = repair::run(b, &graph, &tree)?;
+                let stand_ins = repair::run(b, &graph, &tree, &mut definitions)?;
                 nest::run(b, &graph.loops, &tree)?;
                 repair::tidy(b, &stand_ins);
             }

@@ -20,6 +20,10 @@ use crate::ir::{Block, Builder, Effect, Module, Note, Op, Operand, Reason, Type,
 /// The least and the greatest place of a block with an edge out of a loop.
 type Exits = Option<(u32, u32)>;
 
+/// For each value that is defined in a loop, its block and its number in the order of the code.
+/// Functions share the table, since none of them uses the values of another.
+pub type Definitions = Vec<Option<(Block, u32)>>;
+
 struct Repair<'a> {
     graph: &'a Graph,
     tree: &'a Tree,
@@ -28,8 +32,7 @@ struct Repair<'a> {
     exits: Vec<Exits>,
     /// Each follower with its loop and place, sorted.
     followers: Vec<(Loop, u32, Block)>,
-    /// The block of each value that is defined in a loop, and its number in the order of the code.
-    definitions: FxHashMap<Value, (Block, u32)>,
+    definitions: &'a mut Definitions,
     stand_ins: FxHashMap<(Value, Block), Value>,
     /// Instructions whose operands have yet to be looked at.
     work: Vec<(Value, Block)>,
@@ -38,18 +41,26 @@ struct Repair<'a> {
 }
 
 /// Returns the phis that it added, with their blocks.
-pub fn run(b: &mut Builder, graph: &Graph, tree: &Tree) -> Result<Vec<(Value, Block)>> {
+pub fn run(
+    b: &mut Builder,
+    graph: &Graph,
+    tree: &Tree,
+    definitions: &mut Definitions,
+) -> Result<Vec<(Value, Block)>> {
     let exits = find_exits(b, graph, tree);
     if exits.iter().flatten().all(|(least, greatest)| least == greatest) {
         return Ok(Vec::new());
     }
-    let mut repair = Repair::new(b, graph, tree, exits);
-    if repair.definitions.is_empty() {
-        return Ok(Vec::new());
-    }
+    let mut repair = Repair::new(b, graph, tree, exits, definitions);
     for &block in graph.loops.order() {
         let values = b[block].phis.iter().chain(&b[block].insts);
-        repair.work.extend(values.rev().map(|&value| (value, block)));
+        for &value in values.rev() {
+            let mut uses_loop = false;
+            b.for_each_arg(value, |arg| uses_loop |= repair.definition(arg).is_some());
+            if uses_loop {
+                repair.work.push((value, block));
+            }
+        }
         while let Some((user, block)) = repair.work.pop() {
             repair.mend(b, user, block)?;
         }
@@ -112,7 +123,13 @@ fn may_be_phi(module: &Module, ty: Type) -> bool {
 }
 
 impl<'a> Repair<'a> {
-    fn new(module: &Module, graph: &'a Graph, tree: &'a Tree, exits: Vec<Exits>) -> Self {
+    fn new(
+        module: &Module,
+        graph: &'a Graph,
+        tree: &'a Tree,
+        exits: Vec<Exits>,
+        definitions: &'a mut Definitions,
+    ) -> Self {
         let loops = &graph.loops;
         let mut reach: Vec<Range<u32>> = Vec::with_capacity(exits.len());
         for id in loops.ids() {
@@ -123,26 +140,31 @@ impl<'a> Repair<'a> {
         let follower = |&block: &Block| Some((tree[block].follows()?, tree[block].place, block));
         let mut followers: Vec<_> = loops.order().iter().filter_map(follower).collect();
         followers.sort_unstable();
-        let mut repair = Self {
+        definitions.resize(module.value_bound(), None);
+        let mut numbers = 0..;
+        for &block in loops.order().iter().filter(|&&block| loops.innermost(block).is_some()) {
+            let values = module[block].phis.iter().chain(&module[block].insts);
+            for (value, number) in values.zip(&mut numbers) {
+                definitions[value.index()] = Some((block, number));
+            }
+        }
+        Self {
             graph,
             tree,
             reach,
             exits,
             followers,
-            definitions: FxHashMap::default(),
+            definitions,
             stand_ins: FxHashMap::default(),
             work: Vec::new(),
             phis: Vec::new(),
             copies: Vec::new(),
-        };
-        let mut numbers = 0..;
-        for &block in loops.order().iter().filter(|&&block| loops.innermost(block).is_some()) {
-            let values = module[block].phis.iter().chain(&module[block].insts);
-            let results = values.filter(|&&value| module[value].ty != Type::VOID);
-            let numbered = results.zip(&mut numbers).map(|(&value, at)| (value, (block, at)));
-            repair.definitions.extend(numbered);
         }
-        repair
+    }
+
+    #[inline]
+    fn definition(&self, value: Value) -> Option<(Block, u32)> {
+        *self.definitions.get(value.index())?
     }
 
     /// Whether what `definition`, a block in a loop, computes will dominate `user`.
@@ -160,7 +182,7 @@ impl<'a> Repair<'a> {
         for index in 0..b.operands(user).len() {
             let operands = b.operands(user);
             let Operand::Value(value) = operands[index] else { continue };
-            let Some(&(definition, number)) = self.definitions.get(&value) else { continue };
+            let Some((definition, number)) = self.definition(value) else { continue };
             let edge = operands.get(index + 1).filter(|_| b[user].op == Op::Phi);
             let place = edge.and_then(|from| from.block()).unwrap_or(block);
             if !self.reaches(definition, place) {

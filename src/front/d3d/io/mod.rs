@@ -80,7 +80,7 @@ impl<'p> Io<'p> {
             input_vertices: 0,
             output_vertices: 0,
             output_primitives: 0,
-            entries: Vec::with_capacity(12),
+            entries: Vec::new(),
             captures: None,
         }
     }
@@ -90,6 +90,7 @@ impl<'p> Io<'p> {
     }
 
     /// Checks an element and adds it. It declares nothing.
+    #[inline]
     pub fn add(&mut self, file: File, element: Element) -> Result<Slot> {
         let Element { semantic, register, rows, first_column, columns, stream, .. } = &element;
         ensure!(self.entries.len() < 3 * MAX_ELEMENTS, "the signatures have too many elements");
@@ -115,6 +116,9 @@ impl<'p> Io<'p> {
         {
             let other = &other.element.semantic;
             crate::error::bail!("the signature puts {semantic} and {other} in the same place");
+        }
+        if self.entries.is_empty() {
+            self.entries.reserve(8);
         }
         self.entries.push(Entry { file, element, form, variable: None, loaded: None });
         Ok(Slot(self.entries.len() as u32 - 1))

@@ -26,14 +26,14 @@ impl Lifter<'_> {
         ty: Type,
         out: &mut Lanes,
     ) -> Result<()> {
-        let (needed, mut values) = (operand.components(mask), [UNSET; 4]);
-        self.read_components(operand, needed, ty, &mut values)?;
+        let needed = operand.components(mask);
+        self.read_components(operand, needed, ty, out)?;
         if operand.has_modifier() {
             for component in lanes(needed) {
-                values[component] = self.modified(operand, values[component]);
+                out[component] = self.modified(operand, out[component]);
             }
         }
-        *out = swizzled(operand, values);
+        operand.swizzle(out);
         Ok(())
     }
 
@@ -82,14 +82,20 @@ impl Lifter<'_> {
                     values[component] = self.b.constant(bits, operand.words[component].into());
                 }
             }
-            _ => *values = self.read_memory(operand, needed, ty)?,
+            _ => self.read_memory(operand, needed, ty, values)?,
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn read_memory(&mut self, operand: &Operand, needed: u8, ty: Type) -> Result<Lanes> {
-        let mut values = match operand.file {
+    fn read_memory(
+        &mut self,
+        operand: &Operand,
+        needed: u8,
+        ty: Type,
+        values: &mut Lanes,
+    ) -> Result<()> {
+        *values = match operand.file {
             File::ConstantBuffer => {
                 let row = self.constant_row(operand)?;
                 self.split(row, needed)
@@ -103,7 +109,7 @@ impl Lifter<'_> {
         for component in lanes(if ty == ANY { 0 } else { needed }) {
             values[component] = self.b.bitcast(values[component], ty);
         }
-        Ok(values)
+        Ok(())
     }
 
     /// The components in `needed` of a vector, and zero for those that it lacks. A scalar serves all.
@@ -198,6 +204,7 @@ impl Lifter<'_> {
     }
 }
 
-pub fn swizzled(operand: &Operand, components: Lanes) -> Lanes {
-    std::array::from_fn(|lane| components[operand.component(lane)])
+pub fn swizzled(operand: &Operand, mut components: Lanes) -> Lanes {
+    operand.swizzle(&mut components);
+    components
 }

@@ -36,6 +36,7 @@ impl<'a> Lifter<'a, '_> {
     }
 
     /// SPIR-V passes only whole variables, and HLSL copies an `inout` argument in and out anyway.
+    #[inline(never)]
     fn call_function(&mut self, callee: u32, arguments: &[ValueId]) -> Result<Lifted> {
         let (source, function) = (self.source, self.callee(callee)?);
         let parameters = source.types.list(source.functions[callee as usize].parameters);
@@ -66,6 +67,7 @@ impl<'a> Lifter<'a, '_> {
         Ok(call.into())
     }
 
+    #[inline(never)]
     fn dx_operation(&mut self, opcode: Opcode) -> Result<Lifted> {
         use Opcode::*;
         let among = |first, last| (first..=last).contains(&opcode);

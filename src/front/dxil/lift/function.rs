@@ -201,25 +201,31 @@ impl<'a> Lifter<'a, '_> {
                 kind if kind.is_terminator() => self.terminator(instruction, own),
                 _ => self.operation(instruction),
             };
-            let defined = lifted.and_then(|lifted| self.define(instruction, lifted));
+            let defined = match lifted {
+                Ok(Lifted::Value(value)) => self.define_value(instruction, value),
+                other => other.and_then(|lifted| self.define(instruction, lifted)),
+            };
             defined.map_err(|error| self.placed(error, instruction))?;
         }
         Ok(())
     }
 
-    #[inline]
+    /// Apart from [`define`](Self::define), so that nothing larger than a value is copied.
+    #[inline(always)]
+    fn define_value(&mut self, instruction: &Instruction, value: Value) -> Result<()> {
+        let fits = instruction.result.is_none() || self.b.ty(value) == self.ty(instruction.ty)?;
+        self.define(instruction, if fits { value.into() } else { Lifted::Nothing })
+    }
+
+    #[inline(always)]
     fn define(&mut self, instruction: &Instruction, lifted: Lifted) -> Result<()> {
         ensure!(
             self.b.value_bound() < MAX_VALUES,
             "the shader is larger than the limit of {MAX_VALUES} values"
         );
         let Some(result) = instruction.result else { return Ok(()) };
-        let fits = match lifted {
-            Lifted::Nothing => false,
-            Lifted::Value(value) => self.b.ty(value) == self.ty(instruction.ty)?,
-            _ => true,
-        };
-        ensure!(fits, "it does not give a {}", self.source.type_text(instruction.ty));
+        let gives = !matches!(lifted, Lifted::Nothing);
+        ensure!(gives, "it does not give a {}", self.source.type_text(instruction.ty));
         self.values[result as usize] = (lifted, Some(self.frame.block));
         Ok(())
     }
@@ -234,7 +240,7 @@ impl<'a> Lifter<'a, '_> {
         error.in_row(self.b.origin).at(self.source.place(instruction.span))
     }
 
-    #[inline]
+    #[inline(always)]
     fn operation(&mut self, instruction: &'a Instruction) -> Result<Lifted> {
         let marks = instruction.marks;
         // A call says when it is precise, and plain arithmetic when it is not.

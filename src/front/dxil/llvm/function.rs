@@ -145,7 +145,7 @@ impl Reader<'_> {
 
     fn attachments(&mut self, record: &mut Record) -> Result<()> {
         let first = self.module.bodies.last().map_or(0, |body| body.instructions.start as usize);
-        while self.record(record)?.is_some() {
+        while self.rare_record(record)?.is_some() {
             // With an even number of operands it is about the function itself.
             if record.len() % 2 == 1 {
                 let kinds = record[1..].iter().step_by(2);
@@ -162,7 +162,7 @@ impl Reader<'_> {
 }
 
 impl Decoder<'_, '_> {
-    #[inline]
+    #[inline(always)]
     fn instruction(mut self, code: u32) -> Result<Kind> {
         let start = self.reader.module.operands.len();
         let (kind, ty) = self.operation(code)?;
@@ -178,7 +178,7 @@ impl Decoder<'_, '_> {
     }
 
     /// The kind, and the type of the result if there is one.
-    #[inline]
+    #[inline(always)]
     fn operation(&mut self, code: u32) -> Result<(Kind, Option<TypeId>)> {
         let (kind, ty) = match code {
             code::BINOP => self.binary()?,

@@ -123,8 +123,8 @@ impl<'m> Node<'m> {
 impl Reader<'_> {
     pub(super) fn metadata(&mut self, record: &mut Record) -> Result<()> {
         if self.module.metadata.items.is_empty() {
-            self.module.metadata.items.reserve(128);
-            self.module.metadata.named.reserve(8);
+            self.module.metadata.items.reserve(self.stream.block_bytes().min(1 << 20) / 4);
+            self.module.metadata.named.reserve(12);
         }
         let mut name = Run::default();
         while let Some(code) = self.record(record)? {

@@ -93,8 +93,8 @@ impl Reader<'_> {
     /// Makes room by the usual density of bitcode.
     fn reserve(&mut self, bytes: usize, extent: Extent) {
         let (module, bytes) = (&mut self.module, bytes.min(1 << 20));
-        module.text.reserve(1024);
-        module.functions.reserve(16);
+        module.text.reserve(512 + bytes / 4);
+        module.functions.reserve(24);
         module.values.reserve(bytes / 6);
         module.operands.reserve(bytes / 2);
         if extent == Extent::Whole {
@@ -102,7 +102,7 @@ impl Reader<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, record: &mut Record) -> Result<Entry> {
         self.code = None;
         let entry = self.stream.next(record)?;
@@ -112,11 +112,17 @@ impl Reader<'_> {
         Ok(entry)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, record: &mut Record) -> Result<Option<u32>> {
         self.code = None;
         self.code = self.stream.record(record)?;
         Ok(self.code)
+    }
+
+    /// As [`record`](Self::record), for the blocks that are too short to earn a copy of its code.
+    #[inline(never)]
+    pub fn rare_record(&mut self, record: &mut Record) -> Result<Option<u32>> {
+        self.record(record)
     }
 
     /// Says which record an error is about, unless it says so itself.
@@ -276,7 +282,7 @@ impl Reader<'_> {
     }
 
     fn attribute_groups(&mut self, record: &mut Record) -> Result<()> {
-        while self.record(record)?.is_some() {
+        while self.rare_record(record)?.is_some() {
             let mut fields = Fields(record);
             let (group, _parameter) = (fields.next()?, fields.next()?);
             let mut found = Attributes::empty();
@@ -300,7 +306,7 @@ impl Reader<'_> {
     }
 
     fn attribute_lists(&mut self, record: &mut Record) -> Result<()> {
-        while self.record(record)?.is_some() {
+        while self.rare_record(record)?.is_some() {
             let find = |id| self.groups.binary_search_by_key(id, |group| group.0).ok();
             let found = record.iter().filter_map(find).map(|index| self.groups[index].1);
             self.attributes.push(found.collect());
@@ -310,7 +316,7 @@ impl Reader<'_> {
 
     /// The names of a module's globals and functions, or of a function's values and blocks.
     pub fn symbols(&mut self, record: &mut Record) -> Result<()> {
-        while let Some(code) = self.record(record)? {
+        while let Some(code) = self.rare_record(record)? {
             let mut fields = Fields(record);
             let (id, name) = (fields.word()?, self.module.add_text(fields.0));
             if code == codes::symbols::BBENTRY {

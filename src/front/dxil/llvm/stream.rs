@@ -1,5 +1,7 @@
 //! LLVM's bitstream: nested blocks of records, which abbreviations compress.
 
+use std::convert::identity;
+
 use crate::error::{Error, Result, bail, ensure};
 
 const END_BLOCK: u64 = 0;
@@ -64,36 +66,49 @@ impl<'a> Bits<'a> {
         value
     }
 
-    /// Numbers in chunks of six bits, which is what most of a module consists of. One load serves
-    /// several of them: a marker above its nine chunks tells when fewer than two are left.
+    /// A number in chunks of six bits, which is what most of a module consists of. One load serves
+    /// several: `window` starts as 0 and keeps the rest, below a marker that tells how much that is.
     #[inline(always)]
-    fn numbers(&mut self, items: &mut [u64]) {
+    fn number(&mut self, window: &mut u64) -> u64 {
         const MARKER: u64 = 1 << 54;
-        let mut window = 0;
+        if *window < 1 << 12 {
+            *window = self.peek() & (MARKER - 1) | MARKER;
+        }
+        let chunks = *window;
+        let number;
+        if chunks & 0x20 == 0 {
+            (number, *window, self.position) = (chunks & 0x1f, chunks >> 6, self.position + 6);
+        } else if chunks & 0x800 == 0 {
+            number = chunks & 0x1f | chunks >> 1 & 0x3e0;
+            (*window, self.position) = (chunks >> 12, self.position + 12);
+        } else {
+            (*window, number) = (0, self.vbr(6));
+        }
+        number
+    }
+
+    #[inline(always)]
+    fn numbers(&mut self, window: &mut u64, items: &mut [u64]) {
+        // `for_each` is not inlined, and would keep the position in memory.
         for item in items {
-            if window < 1 << 12 {
-                window = self.peek() & (MARKER - 1) | MARKER;
-            }
-            if window & 0x20 == 0 {
-                (*item, window) = (window & 0x1f, window >> 6);
-                self.position += 6;
-            } else if window & 0x800 == 0 {
-                (*item, window) = (window & 0x1f | window >> 1 & 0x3e0, window >> 12);
-                self.position += 12;
-            } else {
-                (*item, window) = (self.vbr(6), 0);
-            }
+            *item = self.number(window);
         }
     }
 
     /// `length` items of up to eight bits, a whole load at a time. It may fill `items` past them.
     #[inline(always)]
-    fn characters(&mut self, width: u32, length: usize, items: &mut [u64]) {
+    fn characters(
+        &mut self,
+        width: u32,
+        length: usize,
+        items: &mut [u64],
+        decode: impl Fn(u64) -> u64,
+    ) {
         let end = self.position + length * width as usize;
         for group in items.as_chunks_mut::<GROUP>().0 {
             let mut window = self.peek();
             for item in group {
-                (*item, window) = (window & ((1 << width) - 1), window >> width);
+                (*item, window) = (decode(window & ((1 << width) - 1)), window >> width);
             }
             self.position += GROUP * width as usize;
         }
@@ -101,20 +116,72 @@ impl<'a> Bits<'a> {
     }
 
     #[inline(always)]
-    fn field(&mut self, field: Field) -> u64 {
-        match field {
-            Field::Literal(value) => value,
-            Field::Fixed(width) => self.fixed(width),
-            Field::Vbr(width) => self.vbr(width),
-            Field::Char6 => CHAR6[self.fixed(6) as usize].into(),
-            Field::Array | Field::Blob => 0,
+    fn field(&mut self, field: &Field) -> u64 {
+        let chunk = self.peek() & u64::from(field.mask);
+        if chunk & u64::from(field.more) != 0 {
+            return self.vbr(field.width.into());
         }
+        self.position += usize::from(field.width);
+        if field.is_char6 { char6(chunk) } else { chunk | field.literal }
+    }
+
+    /// One field in the definition of an abbreviation.
+    #[inline(always)]
+    fn encoding(&mut self) -> Result<Encoding> {
+        let head = self.peek();
+        if head & 1 == 1 {
+            self.position += 1;
+            return Ok(Encoding::Scalar(Field { literal: self.vbr(8), ..Field::fixed(0) }));
+        }
+        self.position += 4;
+        Ok(match head >> 1 & 7 {
+            encoding @ (1 | 2) => Encoding::Scalar(match (encoding, self.vbr(5)) {
+                (1, width @ ..=32) | (_, width @ 0) => Field::fixed(width as u8),
+                (2, width @ 2..=32) => {
+                    Field { more: 1 << (width - 1), ..Field::fixed(width as u8) }
+                }
+                (_, width) => bail!("an abbreviation has a field of {width} bits"),
+            }),
+            3 => Encoding::Array,
+            4 => Encoding::Scalar(Field { is_char6: true, ..Field::fixed(6) }),
+            5 => Encoding::Blob,
+            encoding => bail!("an abbreviation has the unknown encoding {encoding}"),
+        })
+    }
+
+    /// Ends a record with a list, after its `first` operands. Returns the position after it.
+    #[inline(never)]
+    fn list(mut self, list: &List, first: usize, record: &mut Record) -> Result<usize> {
+        let window = &mut 0;
+        let length = self.length(window)?;
+        let items = record.list(first, length, GROUP - 1);
+        match list {
+            List::Array(Field { is_char6: true, .. }) => self.characters(6, length, items, char6),
+            List::Array(Field { width: 8, more: 0, .. }) => {
+                self.characters(8, length, items, identity)
+            }
+            List::Array(Field { width: width @ ..8, more: 0, .. }) => {
+                self.characters((*width).into(), length, items, identity)
+            }
+            List::Array(Field { width: 6, .. }) => self.numbers(window, &mut items[..length]),
+            List::Array(field) => {
+                for item in &mut items[..length] {
+                    *item = self.field(field);
+                }
+            }
+            List::Blob => {
+                self.align();
+                self.characters(8, length, items, identity);
+                self.align();
+            }
+        }
+        Ok(self.position)
     }
 
     /// The length of a list whose items take at least a bit each.
     #[inline(always)]
-    fn length(&mut self) -> Result<usize> {
-        let length = self.vbr(6);
+    fn length(&mut self, window: &mut u64) -> Result<usize> {
+        let length = self.number(window);
         ensure!(length <= self.left(), "{length} operands do not fit in what is left of the file");
         Ok(length as usize)
     }
@@ -134,14 +201,38 @@ fn last_word(bytes: &[u8], at: usize) -> u64 {
         .fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Field {
-    Literal(u64),
-    Fixed(u32),
-    Vbr(u32),
-    Char6,
+#[inline(always)]
+fn char6(code: u64) -> u64 {
+    CHAR6[code as usize % 64].into()
+}
+
+/// A literal, fixed, variable or six-bit field. One form for all spares the reader a jump.
+#[derive(Clone, Copy, Debug)]
+struct Field {
+    literal: u64,
+    mask: u32,
+    /// In a field of variable width, the bit that says that another chunk follows.
+    more: u32,
+    width: u8,
+    is_char6: bool,
+}
+
+impl Field {
+    fn fixed(width: u8) -> Self {
+        Self { literal: 0, mask: ((1u64 << width) - 1) as u32, more: 0, width, is_char6: false }
+    }
+}
+
+enum Encoding {
+    Scalar(Field),
     /// Of the field that follows it.
     Array,
+    Blob,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum List {
+    Array(Field),
     Blob,
 }
 
@@ -196,11 +287,9 @@ impl Record {
 
 #[derive(Clone, Copy, Debug)]
 struct Abbreviation {
-    code: Field,
-    /// Where its other scalar fields are in [`Abbreviations::fields`].
-    scalars: (u32, u32),
-    /// The items of its array, or a blob.
-    list: Option<Field>,
+    /// Where its scalar fields are in [`Abbreviations::fields`]. The first is the record's code.
+    fields: (u32, u32),
+    list: Option<List>,
 }
 
 /// Every abbreviation of a module, kept so that a record can be shown later.
@@ -215,90 +304,41 @@ impl Abbreviations {
     #[inline(always)]
     fn read(&self, bits: &mut Bits, abbreviation: u16, record: &mut Record) -> Result<u32> {
         let Some(index) = usize::from(abbreviation).checked_sub(1) else {
-            let code = bits.vbr(6);
-            let length = bits.length()?;
-            bits.numbers(record.list(0, length, 0));
+            let window = &mut 0;
+            let (code, length) = (bits.number(window), bits.length(window)?);
+            bits.numbers(window, record.list(0, length, 0));
             return Ok(code as u32);
         };
-        let (code, position) = self.read_abbreviated(bits.bytes, bits.position, index, record)?;
-        bits.position = position;
-        Ok(code)
-    }
-
-    /// Returns the code and the position after the record.
-    #[inline(never)]
-    fn read_abbreviated(
-        &self,
-        bytes: &[u8],
-        position: usize,
-        index: usize,
-        record: &mut Record,
-    ) -> Result<(u32, usize)> {
-        let (mut bits, Abbreviation { code, scalars, list }) =
-            (Bits::at(bytes, position), &self.all[index]);
-        let code = if let Field::Literal(code) = *code { code } else { bits.field(*code) };
-        let scalars = &self.fields[scalars.0 as usize..scalars.1 as usize];
-        for (place, &field) in record.list(0, scalars.len(), 0).iter_mut().zip(scalars) {
+        let Abbreviation { fields, list } = &self.all[index];
+        let [code, scalars @ ..] = &self.fields[fields.0 as usize..fields.1 as usize] else {
+            unreachable!("an abbreviation without a code is refused")
+        };
+        let code = if code.width == 0 { code.literal } else { bits.field(code) };
+        for (place, field) in record.list(0, scalars.len(), 0).iter_mut().zip(scalars) {
             *place = bits.field(field);
         }
-        let Some(item) = *list else { return Ok((code as u32, bits.position)) };
-        let length = bits.length()?;
-        let items = record.list(scalars.len(), length, GROUP - 1);
-        match item {
-            Field::Fixed(8) => bits.characters(8, length, items),
-            Field::Fixed(width @ ..8) => bits.characters(width, length, items),
-            Field::Char6 => {
-                bits.characters(6, length, items);
-                items[..length]
-                    .iter_mut()
-                    .for_each(|item| *item = CHAR6[*item as usize % 64].into());
-            }
-            Field::Vbr(6) => bits.numbers(&mut items[..length]),
-            Field::Blob => {
-                bits.align();
-                bits.characters(8, length, items);
-                bits.align();
-            }
-            _ => items[..length].iter_mut().for_each(|place| *place = bits.field(item)),
+        if let Some(list) = list {
+            bits.position = bits.list(list, scalars.len(), record)?;
         }
-        Ok((code as u32, bits.position))
+        Ok(code as u32)
     }
 
     /// Reads a definition, and returns its number.
     #[inline(always)]
     fn define(&mut self, bits: &mut Bits) -> Result<u16> {
-        let (count, first) = (bits.vbr(5), self.fields.len());
+        let (count, first, mut list) = (bits.vbr(5), self.fields.len(), None);
         ensure!((1..=MAX_FIELDS).contains(&count), "an abbreviation has {count} fields");
-        for _ in 0..count {
-            let field = match if bits.fixed(1) == 1 { None } else { Some(bits.fixed(3)) } {
-                None => Field::Literal(bits.vbr(8)),
-                Some(encoding @ (1 | 2)) => match (encoding, bits.vbr(5)) {
-                    (_, 0) => Field::Literal(0),
-                    (1, width @ ..=32) => Field::Fixed(width as u32),
-                    (2, width @ 2..=32) => Field::Vbr(width as u32),
-                    (_, width) => bail!("an abbreviation has a field of {width} bits"),
-                },
-                Some(3) => Field::Array,
-                Some(4) => Field::Char6,
-                Some(5) => Field::Blob,
-                Some(encoding) => bail!("an abbreviation has the unknown encoding {encoding}"),
-            };
-            self.fields.push(field);
+        let mut in_array = false;
+        for at in 0..count {
+            match bits.encoding()? {
+                Encoding::Scalar(field) if !in_array => self.fields.push(field),
+                Encoding::Scalar(item) if item.width > 0 => list = Some(List::Array(item)),
+                Encoding::Array if at > 0 && at + 2 == count => in_array = true,
+                Encoding::Blob if at > 0 && at + 1 == count && !in_array => list = Some(List::Blob),
+                _ => bail!("an abbreviation has a misplaced array or blob"),
+            }
         }
-        let (scalars, list) = match self.fields[first..] {
-            [
-                ref scalars @ ..,
-                Field::Array,
-                item @ (Field::Fixed(_) | Field::Vbr(_) | Field::Char6),
-            ]
-            | [ref scalars @ .., item @ Field::Blob] => (scalars, Some(item)),
-            ref scalars => (scalars, None),
-        };
-        let is_list = |field: &Field| matches!(field, Field::Array | Field::Blob);
-        let well_formed = !scalars.is_empty() && !scalars.iter().any(is_list);
-        ensure!(well_formed, "an abbreviation has a misplaced array or blob");
-        let (code, scalars) = (scalars[0], (first as u32 + 1, (first + scalars.len()) as u32));
-        self.all.push(Abbreviation { code, scalars, list });
+        self.all.push(Abbreviation { fields: (first as u32, self.fields.len() as u32), list });
         let Ok(number) = u16::try_from(self.all.len()) else {
             bail!("more than the limit of {} abbreviations", u16::MAX)
         };
@@ -383,8 +423,13 @@ impl<'a> Stream<'a> {
         self.scope.id
     }
 
+    /// What is left of the open block.
+    pub fn block_bytes(&self) -> usize {
+        self.scope.limit.saturating_sub(self.bits.position) / 8
+    }
+
     /// The next block or record of the open block. A record's operands replace `operands`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn next(&mut self, operands: &mut Record) -> Result<Entry> {
         loop {
             // A local copy stays in registers.
@@ -419,7 +464,7 @@ impl<'a> Stream<'a> {
     }
 
     /// The code of the next record of the open block, passing over the blocks within it.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, operands: &mut Record) -> Result<Option<u32>> {
         loop {
             match self.next(operands)? {
@@ -458,6 +503,7 @@ impl<'a> Stream<'a> {
         Ok(Entry::Block(id))
     }
 
+    #[inline(never)]
     pub fn enter(&mut self) {
         self.outer.push(self.scope);
         self.scope = self.next;

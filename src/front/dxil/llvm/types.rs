@@ -127,7 +127,13 @@ impl Types {
         Ok(id as TypeId)
     }
 
+    #[inline(never)]
     pub(super) fn add(&mut self, def: TypeDef) -> Result<TypeId> {
+        self.push(def)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, def: TypeDef) -> Result<TypeId> {
         let id = self.entries.len() as TypeId;
         let depth = |&ty: &TypeId| self.entries[ty as usize].depth;
         let deepest = |types| self.list(types).iter().map(depth).max().unwrap_or(0);
@@ -189,13 +195,16 @@ impl Types {
 
 impl Reader<'_> {
     pub(super) fn types(&mut self, record: &mut Record) -> Result<()> {
-        self.module.types.entries.reserve(48);
         self.module.types.lists.reserve(128);
+        self.module.types.named.reserve(8);
         let mut name = Run::default();
         while let Some(code) = self.record(record)? {
             let (types, mut fields) = (&mut self.module.types, Fields(record));
             let def = match code {
-                code::NUMENTRY => continue,
+                code::NUMENTRY => {
+                    types.entries.reserve(fields.optional().unwrap_or(0).min(1024) as usize + 8);
+                    continue;
+                }
                 code::STRUCT_NAME => {
                     name = self.module.add_text(record);
                     continue;
@@ -232,7 +241,7 @@ impl Reader<'_> {
                 }
                 _ => bail!("DXIL has no such type"),
             };
-            let id = types.add(def)?;
+            let id = types.push(def)?;
             if std::mem::take(&mut name).len != 0 {
                 types.named.push((id, self.stream.span));
             }
