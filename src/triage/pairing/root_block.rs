@@ -116,7 +116,8 @@ pub fn entries_per_descriptor(side: &Side, table: Value) -> u32 {
         if module[index].op == Op::IAdd {
             index = module.arg(index, 0);
         }
-        (module[index].op == Op::IMul).then(|| constant(module, module.arg(index, 1)))?
+        (module[index].op == Op::IMul)
+            .then(|| module.args(index).find_map(|it| constant(module, it)))?
     };
     let mut factors = side.chains(table).map(factor);
     let first = factors.next().flatten();

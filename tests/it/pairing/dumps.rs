@@ -32,7 +32,7 @@ fn every_layout_of_vkd3d_proton_needs_no_option() {
     for (shader, layouts) in [
         ("material", &["heap", "pushed", "lowered"][..]),
         ("scatter", &["lowered"]),
-        ("gather", &["heap", "address", "offsets", "lowered"]),
+        ("gather", &["heap", "address", "offsets", "lowered", "strided"]),
     ] {
         for layout in layouts {
             let other = data(&format!("{shader}.{layout}.spv"));
