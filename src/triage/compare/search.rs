@@ -15,6 +15,8 @@ const MOST_TRIES: u32 = 96;
 const BUDGET: u64 = 1_000_000;
 const BUDGET_FOR_COVERAGE: u64 = 3;
 const BUDGET_FOR_A_VERDICT: u64 = 50;
+/// About how often a trial is run again before a mismatch stands.
+const RERUNS: u64 = 12;
 /// The step limit of a try, as a multiple of the longest that has finished.
 const SLACK: u64 = 4;
 const LEAST_STEPS: u64 = 5_000;
@@ -173,7 +175,9 @@ impl<'a> Search<'a> {
         let limit = match self.longest.filter(|_| self.result.words > 0) {
             _ if request.inputs.is_some() => u64::MAX,
             Some(longest) => longest * SLACK + LEAST_STEPS + size,
-            None if (self.result.tried + 1).is_multiple_of(TRIES_TO_A_LONG_ONE) => u64::MAX,
+            None if (self.result.tried + 1).is_multiple_of(TRIES_TO_A_LONG_ONE) => {
+                request.max_steps / 5
+            }
             None => FIRST_STEPS + size * SLACK,
         };
         limit.min(request.max_steps)
@@ -190,7 +194,8 @@ impl<'a> Search<'a> {
         let (steps, lanes) =
             (trial.runs[SOURCE].steps, bench.programs[SOURCE].work(&trial.inputs).1);
         self.result.tried += 1;
-        self.work += (steps + trial.runs[OTHER].steps) * lanes.clamp(8, 32) + size(&trial.inputs);
+        let work = (steps + trial.runs[OTHER].steps) * lanes.clamp(8, 32) + size(&trial.inputs);
+        self.work += work;
         if trial.runs[SOURCE].stop.is_none() {
             self.longest.get_or_insert(steps);
             if self.kept.is_empty() || edges(&self.watches) != before {
@@ -208,6 +213,7 @@ impl<'a> Search<'a> {
             Finding::Void(Reason::Unpaired, why) => self.obstacle = Some((Reason::Unpaired, why)),
             Finding::Void(reason, why) => _ = self.void.get_or_insert((reason, why)),
             Finding::Differs(Reason::Undefined, words) => {
+                self.work += work * RERUNS;
                 self.result.compared += 1;
                 let is_lucky = |known: &[Mismatch]| known.iter().all(Mismatch::is_equal);
                 if self.undefined.as_ref().is_none_or(|known| is_lucky(&known.1)) {
