@@ -158,21 +158,25 @@ fn patch_shift(own: &[Lead], theirs: &[&Lead]) -> Option<u32> {
         .then_some(shift)
 }
 
-/// Between tessellation stages a translator may pass the position as a plain vector. It is then the
-/// one variable that the source has no location for.
-fn plain_position(own: &[Lead], theirs: &[Lead], named: &[Option<Vec<Port>>]) -> Option<usize> {
-    let position = Port::built_in(BuiltIn::Position, 0);
+/// Between tessellation stages a translator may pass a built-in as a plain vector. It is then the
+/// one variable of its width that the source has no location for.
+fn name_plain(built_in: BuiltIn, own: &[Lead], theirs: &[Lead], named: &mut [Option<Vec<Port>>]) {
+    let home = Port::built_in(built_in, 0);
     let has = |leads: &[Lead], port| leads.iter().any(|lead: &Lead| lead.port == port);
-    if !has(own, position) || has(theirs, position) || named.iter().any(Option::is_some) {
-        return None;
-    }
-    let mut spare = variables(theirs).enumerate().filter(|(_, leads)| {
-        matches!(leads[0].port.varying, Varying::Location(_))
+    let wanted = variables(own).find(|leads| leads[0].port == home).map(width);
+    let mut spare = variables(theirs).zip(named).filter(|(leads, named)| {
+        named.is_none()
+            && matches!(leads[0].port.varying, Varying::Location(_))
             && leads[0].row.is_some()
-            && width(leads) == 4
+            && Some(width(leads)) == wanted
             && leads.iter().all(|lead| !has(own, lead.port))
     });
-    spare.next().filter(|_| spare.next().is_none()).map(|(index, _)| index)
+    if let Some((leads, named)) =
+        spare.next().filter(|_| spare.next().is_none() && !has(theirs, home))
+    {
+        let components = (0..width(leads)).cycle().take(leads.len());
+        *named = Some(components.map(|component| Port { component, ..home }).collect());
+    }
 }
 
 impl Moves {
@@ -181,11 +185,10 @@ impl Moves {
         let mut named: Vec<_> =
             variables(theirs).map(|leads| by_semantic(own, theirs, leads)).collect();
         let by_names = named.iter().any(Option::is_some);
-        if let Some((index, leads)) = plain_position(own, theirs, &named)
-            .and_then(|at| Some((at, variables(theirs).nth(at)?)))
-        {
-            let port = |lead: &Lead| Port::built_in(BuiltIn::Position, lead.port.component);
-            named[index] = Some(leads.iter().map(port).collect());
+        if !by_names {
+            for built_in in [BuiltIn::Position, BuiltIn::ClipDistance, BuiltIn::CullDistance] {
+                name_plain(built_in, own, theirs, &mut named);
+            }
         }
         let unnamed = variables(theirs).zip(&named).filter(|it| it.1.is_none()).flat_map(|it| it.0);
         let unnamed: Vec<_> = unnamed.collect();
