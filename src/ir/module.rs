@@ -188,8 +188,8 @@ impl Module {
     pub fn reserve(&mut self, count: usize) {
         self.insts.reserve(count);
         self.pool.reserve(count / 4);
-        if count > 256 {
-            self.constants.reserve((count / 16).min(896));
+        if count > 128 {
+            self.constants.reserve((count / 16).clamp(14, 896));
         }
         self.types.reserve(14);
         self.names.reserve(16);
@@ -395,11 +395,9 @@ impl Module {
     #[inline(never)]
     fn intern_constant(&mut self, ty: Type, bits: u64) -> Value {
         let bits = bits & ty.scalar().map_or(0, |scalar| scalar.mask());
-        self.constants.get(&(ty, bits)).copied().unwrap_or_else(|| {
-            let value = self.add_constant(ty, bits);
-            self.constants.insert((ty, bits), value);
-            value
-        })
+        let next = Value::new(self.insts.len());
+        let value = *self.constants.entry((ty, bits)).or_insert(next);
+        if value == next { self.add_constant(ty, bits) } else { value }
     }
 
     #[inline(never)]

@@ -353,7 +353,7 @@ impl Types {
     /// The storage class and pointee of a pointer type.
     #[inline]
     pub fn as_pointer(&self, ty: Type) -> Option<(StorageClass, Type)> {
-        match self[ty] {
+        match self.defs.get(ty.index().wrapping_sub(FIXED_TYPES))?.def {
             TypeDef::Pointer(class, pointee) => Some((class, pointee)),
             _ => None,
         }
@@ -371,7 +371,10 @@ impl Types {
     /// The type of part `index` of a composite. Only a struct checks the index.
     #[inline]
     pub fn part(&self, ty: Type, index: u32) -> Option<Type> {
-        match &self[ty] {
+        if ty.components() > 1 {
+            return Some(ty.component());
+        }
+        match &self.defs.get(ty.index().wrapping_sub(FIXED_TYPES))?.def {
             TypeDef::Vector(scalar, _) => Some(scalar.ty()),
             TypeDef::Matrix { column: part, .. } | TypeDef::Array { element: part, .. } => {
                 Some(*part)

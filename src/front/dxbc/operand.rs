@@ -63,89 +63,96 @@ pub struct Operand {
 }
 
 impl Operand {
+    /// What [`decode`](Self::decode) starts from.
+    pub const BLANK: Self = Self {
+        file: File::Null,
+        selection: Selection::Scalar,
+        mask: 0,
+        swizzle: 0,
+        dimensions: 0,
+        extension: 0,
+        words: [0; 4],
+        relative: [0; 3],
+    };
+
     /// Reads one operand off the front of `words`. The registers in its indexes go to `relatives`.
+    /// It fills in a blank where that is kept, since an operand has too many fields to return fast.
     #[inline(always)]
-    pub fn decode(words: &mut &[u32], relatives: &mut Vec<Self>, depth: usize) -> Result<Self> {
+    pub fn decode(
+        &mut self,
+        words: &mut &[u32],
+        relatives: &mut Vec<Self>,
+        depth: usize,
+    ) -> Result<()> {
         let token = take(words)?;
         let Some(&(file, _)) = FILES.get((token >> 12 & 0xff) as usize) else {
             bail!("there is no operand type {}", token >> 12 & 0xff);
         };
+        self.file = file;
         let bits = (token >> 4) as u8;
-        let (selection, mask, swizzle) = match (token & 3, token >> 2 & 3) {
-            (0 | 1, _) => (Selection::Scalar, u8::from(file != File::Null), 0),
-            (2, 0) => (Selection::Mask, bits & 0xf, IDENTITY),
-            (2, 1) => (Selection::Swizzle, 0xf, bits),
-            (2, 2) => (Selection::One, 1 << (bits & 3), (bits & 3) * 0x55),
+        match token & 0xf {
+            0b0010 => {
+                (self.selection, self.mask, self.swizzle) = (Selection::Mask, bits & 0xf, IDENTITY)
+            }
+            0b0110 => (self.selection, self.mask, self.swizzle) = (Selection::Swizzle, 0xf, bits),
+            0b1010 => {
+                (self.selection, self.mask, self.swizzle) =
+                    (Selection::One, 1 << (bits & 3), (bits & 3) * 0x55)
+            }
+            _ if token & 2 == 0 => self.mask = u8::from(file != File::Null),
             _ => bail!("operand token {token:#010x} selects its components in no known way"),
-        };
-        let (mut last, mut extension) = (token, 0);
+        }
+        let mut last = token;
         while last >> 31 != 0 {
             last = take(words)?;
             if last & 0x3f == 1 {
-                extension = last;
+                self.extension = last;
             }
         }
-        let (dimensions, relative) = (0, [0; 3]);
-        let operand =
-            Self { file, selection, mask, swizzle, dimensions, extension, words: [0; 4], relative };
         match file {
-            File::Immediate32 | File::Immediate64 => operand.with_immediate(words),
-            _ => operand.with_indexes(token, words, relatives, depth),
+            File::Immediate32 | File::Immediate64 => self.decode_immediate(words),
+            _ => self.decode_indexes(token, words, relatives, depth),
         }
     }
 
     #[inline(always)]
-    fn with_immediate(self, words: &mut &[u32]) -> Result<Self> {
+    fn decode_immediate(&mut self, words: &mut &[u32]) -> Result<()> {
         let first = take(words)?;
-        let (swizzle, words) = match (self.selection, self.file) {
-            (Selection::Scalar, File::Immediate32) => (IDENTITY, [first; 4]),
-            (Selection::Scalar, _) => {
-                let second = take(words)?;
-                (IDENTITY, [first, second, first, second])
-            }
-            _ => (self.swizzle, [first, take(words)?, take(words)?, take(words)?]),
-        };
-        Ok(Self { swizzle, words, ..self })
+        if self.selection == Selection::Scalar {
+            let second = if self.file == File::Immediate32 { first } else { take(words)? };
+            (self.swizzle, self.words) = (IDENTITY, [first, second, first, second]);
+        } else {
+            self.words = [first, take(words)?, take(words)?, take(words)?];
+        }
+        Ok(())
     }
 
-    /// Written out for each axis, so that the operand stays in registers until it is stored.
     #[inline(always)]
-    fn with_indexes(
-        mut self,
+    fn decode_indexes(
+        &mut self,
         token: u32,
         words: &mut &[u32],
         relatives: &mut Vec<Self>,
         depth: usize,
-    ) -> Result<Self> {
+    ) -> Result<()> {
         self.dimensions = (token >> 20 & 3) as u8;
-        if self.dimensions > 0 {
-            (self.words[0], self.relative[0]) = Self::index(token >> 22, words, relatives, depth)?;
+        for axis in 0..(token >> 20 & 3) as usize {
+            let form = token >> (22 + 3 * axis) & 7;
+            if form == 0 {
+                self.words[axis] = take(words)?;
+                continue;
+            }
+            ensure!(
+                matches!(form, 2 | 3),
+                "index representation {form} is not in any shader model"
+            );
+            if form == 3 {
+                self.words[axis] = take(words)?;
+            }
+            *words = Self::decode_relative(words, relatives, depth + 1)?;
+            self.relative[axis] = relatives.len() as u32;
         }
-        if self.dimensions > 1 {
-            (self.words[1], self.relative[1]) = Self::index(token >> 25, words, relatives, depth)?;
-        }
-        if self.dimensions > 2 {
-            (self.words[2], self.relative[2]) = Self::index(token >> 28, words, relatives, depth)?;
-        }
-        Ok(self)
-    }
-
-    /// The constant part of an index of this form, and one more than the place of its register.
-    #[inline(always)]
-    fn index(
-        form: u32,
-        words: &mut &[u32],
-        relatives: &mut Vec<Self>,
-        depth: usize,
-    ) -> Result<(u32, u32)> {
-        let constant = match form & 7 {
-            0 => return Ok((take(words)?, 0)),
-            2 => 0,
-            3 => take(words)?,
-            form => bail!("index representation {form} is not in any shader model"),
-        };
-        *words = Self::decode_relative(words, relatives, depth + 1)?;
-        Ok((constant, relatives.len() as u32))
+        Ok(())
     }
 
     /// Returns the words after the register. It is kept out of line, so that the recursion does not
@@ -160,7 +167,8 @@ impl Operand {
             depth <= MAX_INDEX_DEPTH,
             "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}"
         );
-        let register = Self::decode(&mut words, relatives, depth)?;
+        let mut register = Self::BLANK;
+        register.decode(&mut words, relatives, depth)?;
         relatives.push(register);
         Ok(words)
     }
@@ -174,7 +182,9 @@ impl Operand {
     /// Turns a value for each component into one for each lane.
     #[inline]
     pub fn swizzle<T: Copy>(&self, values: &mut [T; 4]) {
-        if self.swizzle != IDENTITY {
+        if self.selection == Selection::One {
+            *values = [values[self.component(0)]; 4];
+        } else if self.swizzle != IDENTITY {
             *values = std::array::from_fn(|lane| values[self.component(lane)]);
         }
     }
@@ -184,6 +194,7 @@ impl Operand {
     pub fn components(&self, mask: u8) -> u8 {
         match self.swizzle {
             IDENTITY => mask,
+            _ if self.selection == Selection::One && mask != 0 => self.mask,
             _ => lanes(mask).fold(0, |all, lane| all | 1 << self.component(lane)),
         }
     }

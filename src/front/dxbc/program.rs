@@ -135,6 +135,7 @@ impl Program {
         Ok(program)
     }
 
+    #[inline(never)]
     fn decode_rows(&mut self) {
         let (mut start, mut depth) = (2, 0u16);
         while start < self.words.len() {
@@ -219,7 +220,7 @@ impl Program {
                 literals.get_or_insert(end - words.len());
                 take(&mut words).map(drop)
             } else {
-                Operand::decode(&mut words, &mut self.relatives, 0).map(|it| self.operands.push(it))
+                self.operands.push_mut(Operand::BLANK).decode(&mut words, &mut self.relatives, 0)
             };
             decoded.map_err(|error| error!("{}: {}", opcode.name(), error.message()))?;
         }

@@ -56,6 +56,14 @@ fn a_shader_in_a_c_header_translates_as_the_file_does() {
 }
 
 #[test]
+fn an_immediate_of_tgsi_is_no_c_array() {
+    let tgsi =
+        "FRAG\nDCL OUT[0], COLOR\nIMM[0] UINT32 {68, 88, 66, 67}\n0: MOV OUT[0], IMM[0]\n1: END\n";
+    let shader = shaderscope::front::decode(tgsi.as_bytes(), None, &Options::default()).unwrap();
+    assert_eq!((shader.format(), shader.rows()), (shaderscope::front::Format::Tgsi, 5));
+}
+
+#[test]
 fn formats_that_are_not_read_are_named() {
     let files: [(&[u8], _); 5] = [
         (b"\x00\x03\xff\xff\xff\xff\0\0", "Direct3D 9"),

@@ -73,6 +73,7 @@ fn source_type(it: &Instruction, index: usize, sources: &[Operand]) -> Type {
 }
 
 /// The operation that is all of an opcode, on operands and a result of one type.
+#[inline(always)]
 pub fn plain(opcode: Opcode) -> Option<Op> {
     use Opcode::*;
     Some(match opcode {

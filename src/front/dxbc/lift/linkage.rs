@@ -209,10 +209,16 @@ impl Lifter<'_> {
     }
 
     /// Lifts an operation once for each texture and sampler of an instance that it may be using.
+    #[inline(always)]
     pub(super) fn with_instance_resources(&mut self, it: &Instruction) -> Result<()> {
         if self.linkage.interfaces.is_empty() {
-            return self.operation(it);
+            self.operation(it)
+        } else {
+            self.for_each_instance(it)
         }
+    }
+
+    fn for_each_instance(&mut self, it: &Instruction) -> Result<()> {
         let open = it.operands.iter().find_map(|operand| {
             let kind =
                 [File::Resource, File::Sampler].iter().position(|&file| file == operand.file)?;
@@ -224,7 +230,7 @@ impl Lifter<'_> {
         let body = |lifter: &mut Self, register| {
             lifter.linkage.chosen[kind] =
                 Some(lifter.instance_descriptor(operand.file, register, &wanted));
-            lifter.with_instance_resources(it)?;
+            lifter.for_each_instance(it)?;
             lifter.linkage.chosen[kind] = None;
             Ok(())
         };

@@ -70,7 +70,7 @@ impl Lifter<'_> {
         self.storage.temporaries.reserve(count as usize);
         if self.functions.is_open() {
             let function = self.b.function;
-            self.b[function].locals.reserve(4 * count as usize);
+            self.b[function].locals.reserve(4 * count.min(16) as usize);
         }
         self.storage.temporaries_origin = Some(self.b.origin);
         Ok(())

@@ -195,16 +195,14 @@ impl Types {
 
 impl Reader<'_> {
     pub(super) fn types(&mut self, record: &mut Record) -> Result<()> {
+        self.module.types.entries.reserve(self.stream.block_bytes().min(1 << 16) / 8 + 16);
         self.module.types.lists.reserve(128);
         self.module.types.named.reserve(8);
         let mut name = Run::default();
         while let Some(code) = self.record(record)? {
             let (types, mut fields) = (&mut self.module.types, Fields(record));
             let def = match code {
-                code::NUMENTRY => {
-                    types.entries.reserve(fields.optional().unwrap_or(0).min(1024) as usize + 8);
-                    continue;
-                }
+                code::NUMENTRY => continue,
                 code::STRUCT_NAME => {
                     name = self.module.add_text(record);
                     continue;
