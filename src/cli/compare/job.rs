@@ -10,7 +10,7 @@ use crate::cli::{InFile, Input, Outcome, warn};
 use crate::exec::file::InputsFile;
 use crate::ir::Module;
 use crate::pipeline::{Options, Translation};
-use crate::triage::compare::{self, Comparison, Request, Side, Verdict};
+use crate::triage::compare::{self, Comparison, Reason, Request, Side, Verdict};
 use crate::triage::pairing::Hints;
 use crate::vulkan::Device;
 
@@ -142,7 +142,9 @@ impl Worker<'_> {
         let mut translation = Translation::new(shader, &source.options);
         let bytes = translation.finish().in_file(path)?.code.bytes().into_owned();
         let emitted = self.with_bytes(source, Path::new("our own translation"), bytes, false)?;
-        if emitted.verdict() != Verdict::Differs {
+        if emitted.verdict() != Verdict::Differs
+            || emitted.comparison.reason == Some(Reason::Driver)
+        {
             return Ok(emitted);
         }
         let (mut translation, mut sequence) =

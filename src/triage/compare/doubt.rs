@@ -4,7 +4,7 @@ use super::mismatch::{Mismatch, Spot, Tally};
 use super::order::Order;
 use super::trial::{Bench, Manner, OTHER, SOURCE, Trial};
 use crate::exec::{Contraction, Record, Role, Run, Word};
-use crate::ir::{Flags, Op, Scalar, Typing, eval};
+use crate::ir::{Flags, ImageAction, ImageForm, Op, Scalar, Typing, eval};
 
 /// How far apart two floats that are not precise may be, in units of the last place.
 const TOLERANCE_ULPS: f64 = 16.0;
@@ -90,6 +90,10 @@ impl Bench<'_> {
                 "lanes race for the same memory, and the two sides take them in different orders";
             return Judgement { wrong: Vec::new(), unstable: tally.words, cause };
         }
+        if found > 0 && driven && self.is_up_to_the_driver(trial) {
+            let cause = "the driver's results differ, but it is free in how it filters textures and treats NaN and infinity";
+            return Judgement { wrong: Vec::new(), unstable: tally.words, cause };
+        }
         for manner in manners() {
             if !cases.is_empty() {
                 self.keep_stable(&mut cases, trial, manner, driven);
@@ -100,6 +104,22 @@ impl Bench<'_> {
             wrong: cases.into_iter().map(|case| case.mismatch).collect(),
             cause: "the source's own results move as much when its floats are rounded differently",
         }
+    }
+
+    /// Whether the source filters a texture, or computes with a float that is not finite.
+    fn is_up_to_the_driver(&self, trial: &mut Trial) -> bool {
+        let (_, record) = self.record(SOURCE, trial, Manner::default());
+        record.nodes.iter().any(|node| {
+            let inst = self.sides[SOURCE].module[node.value];
+            let filters = ImageForm::of(inst.op).is_some_and(|form| {
+                !matches!(form.action, ImageAction::Fetch | ImageAction::Read | ImageAction::Write)
+            });
+            let float = inst.ty.scalar().filter(|scalar| scalar.is_float());
+            let is_wild = float.is_some_and(|float| !eval::to_f64(float, node.bits).is_finite());
+            filters
+                || inst.op == Op::ImageQueryLod
+                || is_wild && matches!(node.role, Role::Compute(_))
+        })
     }
 
     fn rerun_both(&self, trial: &mut Trial, manner: Manner) -> [Run; 2] {

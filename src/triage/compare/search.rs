@@ -114,6 +114,9 @@ impl<'a> Search<'a> {
             _ if self.bench.is_cancelled() => true,
             (Some(_), _) => tried > 0,
             (_, Some(tries)) => tried >= tries,
+            _ if request.device.is_some() && self.result.compared < MOST_DRIVEN => {
+                tried >= 4 * MOST_DRIVEN
+            }
             _ if tried >= MOST_TRIES * if self.result.words == 0 { 4 } else { 1 } => true,
             _ if self.result.words == 0 && self.undefined.is_none() => {
                 self.work > BUDGET * BUDGET_FOR_A_VERDICT
