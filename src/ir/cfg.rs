@@ -122,23 +122,6 @@ impl Cfg {
         &self.tree_order
     }
 
-    /// `block` and then all that it dominates, in [`tree_order`](Self::tree_order).
-    pub fn subtree(&self, block: Block) -> &[Block] {
-        let node = &self.nodes[block.index()];
-        let range = node.tree_start as usize..node.tree_start as usize + node.tree_size as usize;
-        self.tree_order.get(range).unwrap_or_default()
-    }
-
-    /// The blocks that `block` dominates immediately, in reverse post-order.
-    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
-        let mut rest = self.subtree(block).get(1..).unwrap_or_default();
-        std::iter::from_fn(move || {
-            let child = *rest.first()?;
-            rest = &rest[self.subtree(child).len()..];
-            Some(child)
-        })
-    }
-
     fn link(&mut self, module: &Module, blocks: &[Block]) {
         self.successors.clear();
         self.successors.reserve(2 * blocks.len());

@@ -151,7 +151,7 @@ impl<'a> Search<'a> {
     fn vary(&mut self, turn: usize) -> Inputs {
         let Self { random, kept, constants, .. } = self;
         let parent = &kept[random.usize(..kept.len()).max(random.usize(..kept.len()))];
-        let word = match constants.is_empty() || turn % 2 == 0 {
+        let word = match constants.is_empty() || turn.is_multiple_of(2) {
             true => EDGE_WORDS[turn / (1 + usize::from(!constants.is_empty())) % EDGE_WORDS.len()],
             false => constants[random.usize(..constants.len())],
         };

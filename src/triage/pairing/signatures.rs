@@ -59,7 +59,7 @@ pub fn is_dump(problem: &Problem) -> bool {
 
 /// The candidates of each source in turn, the most trusted first. A record, or else the option,
 /// leaves no other.
-pub fn candidates<'a>(problem: &'a Problem) -> impl Iterator<Item = Paired<Vec<Candidate>>> {
+pub fn candidates(problem: &Problem) -> impl Iterator<Item = Paired<Vec<Candidate>>> {
     let one = |signature, name: &str, is_recorded| {
         vec![Candidate { signature, name: name.into(), is_recorded }]
     };

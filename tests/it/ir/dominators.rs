@@ -45,7 +45,6 @@ fn dominators_agree_with_petgraph() {
             for &other in &blocks {
                 assert_eq!(cfg.dominates(other, block), above.contains(&other), "seed {seed}");
             }
-            assert!(cfg.children(block).all(|child| cfg.idom(child) == Some(block)));
         }
     }
 }
