@@ -23,14 +23,25 @@ fn masked(b: &mut Builder, count: Value, width: u32) -> Value {
     }
 }
 
-/// `UDiv`, `UMod`, `SDiv` or `SRem`, giving all ones for a divisor of zero. The most negative
+/// `UDiv`, `UMod`, `SDiv` or `SRem`. Vulkan leaves `SRem` undefined for negative operands, and NVIDIA's
+/// driver does get it wrong, so that one is spelled out.
+pub fn division(b: &mut Builder, op: Op, dividend: Value, divisor: Value) -> Value {
+    if op != Op::SRem {
+        return b.apply(op, [dividend, divisor]);
+    }
+    let quotient = b.apply(Op::SDiv, [dividend, divisor]);
+    let whole = b.apply(Op::IMul, [quotient, divisor]);
+    b.apply(Op::ISub, [dividend, whole])
+}
+
+/// A [`division`] that gives all ones for a divisor of zero. The most negative
 /// number divided by -1 gives itself, with no remainder.
 pub fn guarded_division(b: &mut Builder, op: Op, dividend: Value, divisor: Value) -> Value {
     let ty = b.ty(divisor);
     let signed = matches!(op, Op::SDiv | Op::SRem);
     let all_ones = u64::MAX >> (64 - ty.bits());
     if b.constant_bits(divisor).is_some_and(|bits| bits != 0 && !(signed && bits == all_ones)) {
-        return b.apply(op, [dividend, divisor]);
+        return division(b, op, dividend, divisor);
     }
     let [zero, one, ones] = [0, 1, all_ones].map(|bits| b.constant(ty, bits));
     let by_zero = b.test(Op::IEqual, divisor, zero);
@@ -42,7 +53,7 @@ pub fn guarded_division(b: &mut Builder, op: Op, dividend: Value, divisor: Value
         unsafe_divisor = b.apply(Op::LogicalOr, [by_zero, overflows]);
     }
     let divisor = b.select(unsafe_divisor, one, divisor);
-    let result = b.op(op, ty, [dividend, divisor]);
+    let result = division(b, op, dividend, divisor);
     b.select(by_zero, ones, result)
 }
 

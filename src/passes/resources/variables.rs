@@ -6,8 +6,7 @@ use smallvec::SmallVec;
 
 use super::Handle;
 use crate::ir::{
-    Builder, Class, DescriptorId, ImageType, Module, Name, Op, Text, Type, TypeDef, Value, View,
-    ViewPart,
+    Builder, Class, DescriptorId, ImageType, Module, Op, Text, Type, TypeDef, Value, View, ViewPart,
 };
 use crate::profile::Binding;
 use crate::scan::{Combination, Scan, VulkanType};
@@ -206,22 +205,17 @@ impl<'s> Variables<'s> {
     }
 }
 
-/// A block of one array. Buffers of one shape share the type.
+/// A block of one array. No two variables share one: NVIDIA's driver takes a variable's `NonWritable`
+/// for its type's, and then reads stale values from the other buffers of that type.
 fn block_type(b: &mut Builder, id: DescriptorId, element: Type, length: Option<u32>) -> Type {
-    let name = if length.is_some() { "ConstantBuffer" } else { "StorageBuffer" };
     let length = length.map(|length| b.u32(length));
     let array = b.types.intern(TypeDef::Array { element, length, stride: stride(element) });
-    let known = b.types.bound();
-    let block = b.types.intern(TypeDef::Struct(vec![array]));
-    if block.index() >= known {
-        let declaration = b[id].origin;
-        let origin = std::mem::replace(&mut b.origin, declaration);
-        b.decorate(block, Decoration::Block, &[]);
-        b.decorate_member(block, 0, Decoration::Offset, &[0]);
-        b.name(block, Text::const_new(name));
-        b.names.push(Name { target: block.into(), member: Some(0), text: Text::const_new("data") });
-        b.origin = origin;
-    }
+    let block = b.types.distinct(TypeDef::Struct(vec![array]));
+    let declaration = b[id].origin;
+    let origin = std::mem::replace(&mut b.origin, declaration);
+    b.decorate(block, Decoration::Block, &[]);
+    b.decorate_member(block, 0, Decoration::Offset, &[0]);
+    b.origin = origin;
     block
 }
 

@@ -47,7 +47,7 @@ fn check_cases(folder: &Path) -> usize {
 
 #[test]
 fn every_format_gets_the_known_answers_after_every_step() {
-    assert_eq!(check_cases(&support::path("tests/data/exec/cases")), 12);
+    assert_eq!(check_cases(&support::path("tests/data/exec/cases")), 15);
 }
 
 #[test]
@@ -55,4 +55,26 @@ fn every_format_gets_the_known_answers_after_every_step() {
 fn a_whole_folder_of_cases_does_too() {
     let folder = std::env::var_os("SHADERSCOPE_CASES").expect("SHADERSCOPE_CASES is set");
     assert_ne!(check_cases(Path::new(&folder)), 0);
+}
+
+/// Both of these are valid SPIR-V that lavapipe runs as meant, and NVIDIA's driver does not.
+#[test]
+fn translations_avoid_signed_remainders_and_shared_block_types() {
+    use rspirv::spirv::{Decoration, Op};
+    let options = shaderscope::Options::default();
+    let dxil = crate::support::read("tests/data/exec/cases/structured-1039/shader.dxil");
+    let listing = shaderscope::front::decode(&dxil, None, &options).unwrap();
+    assert!((0..listing.rows()).any(|row| listing.text(row).contains(" srem ")));
+    let tgsi = "COMP\nDCL BUFFER[0]\nDCL BUFFER[1]\nDCL TEMP[0]\nIMM[0] UINT32 {0, 0, 0, 0}\n\
+        LOAD TEMP[0], BUFFER[0], IMM[0].xxxx\nMOD TEMP[0].x, TEMP[0].xxxx, TEMP[0].yyyy\n\
+        STORE BUFFER[1].x, IMM[0].xxxx, TEMP[0].xxxx\nEND\n";
+    for source in [&dxil, tgsi.as_bytes()] {
+        let module = rspirv::dr::load_words(crate::support::valid_spirv(source, &options)).unwrap();
+        assert!(module.all_inst_iter().all(|inst| inst.class.opcode != Op::SRem));
+        let count = |decoration| {
+            let wanted = rspirv::dr::Operand::Decoration(decoration);
+            module.annotations.iter().filter(|inst| inst.operands.contains(&wanted)).count()
+        };
+        assert_eq!(count(Decoration::Block), count(Decoration::Binding));
+    }
 }

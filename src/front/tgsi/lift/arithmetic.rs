@@ -5,7 +5,7 @@ use rspirv::spirv::{self, Capability, Scope};
 use super::{Channels, Lifter, UNUSED};
 use crate::error::{Result, bail};
 use crate::front::common::arithmetic::{
-    guarded_division, is_nonzero, masked_shift, reciprocal, truth_mask,
+    division, guarded_division, is_nonzero, masked_shift, reciprocal, truth_mask,
 };
 use crate::front::common::memory::scope;
 use crate::front::tgsi::opcode::{Form, Info, Kind, Opcode};
@@ -58,6 +58,7 @@ impl Lifter<'_> {
                 let exponent = self.b.bitcast(y, Type::I32);
                 self.b.apply(Op::Ldexp, [x, exponent])
             }
+            Form::Each(op @ Op::SRem) => division(&mut self.b, op, x, y),
             Form::Each(op) => self.b.op_n(op, ty, &args[..info.sources.len()]),
             Form::Shift(op) => masked_shift(&mut self.b, op, x, y),
             Form::Divide(op) => guarded_division(&mut self.b, op, x, y),
