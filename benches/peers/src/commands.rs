@@ -14,6 +14,9 @@ use crate::measure::{
 
 const FORMATS: [&str; 3] = ["dxbc", "dxil", "spv"];
 
+/// Prints its rows. The path is a scratch folder.
+type Measurement = fn(&Setup, &Path);
+
 fn row(work: &str, measured: String, goal: &str) {
     println!("| {work} | {measured} | {goal} |");
 }
@@ -28,7 +31,7 @@ fn succeed(command: &mut Command) {
 }
 
 pub fn run(setup: &Setup, scratch: &Path) {
-    let rows: [(_, fn(&Setup, &Path)); 5] = [
+    let rows: [(_, Measurement); 5] = [
         ("translate", translate),
         ("run", run_cases),
         ("compare", compare),

@@ -65,8 +65,11 @@ impl Setup {
 }
 
 fn main() -> ExitCode {
-    // SAFETY: no other thread exists yet. Printing its remarks would count against vkd3d.
-    unsafe { ["VKD3D_DEBUG", "VKD3D_SHADER_DEBUG"].map(|name| std::env::set_var(name, "none")) };
+    // Printing its remarks would count against vkd3d.
+    for name in ["VKD3D_DEBUG", "VKD3D_SHADER_DEBUG"] {
+        // SAFETY: no other thread exists yet.
+        unsafe { std::env::set_var(name, "none") };
+    }
     let setup = Setup::parse();
     if let Some(translator) = setup.probe {
         std::thread::spawn(|| {
