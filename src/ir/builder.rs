@@ -345,7 +345,8 @@ impl Builder<'_> {
         self.types.pointer(class, ty)
     }
 
-    fn pointee(&self, pointer: Value) -> (StorageClass, Type) {
+    /// The storage class and pointee of a value that is known to be a pointer.
+    pub fn pointee(&self, pointer: Value) -> (StorageClass, Type) {
         self.pointer_type(pointer).expect("memory is accessed through a pointer")
     }
 

@@ -11,7 +11,7 @@ pub fn scope(b: &mut Builder, scope: Scope) -> Value {
 /// A relaxed atomic that gives the old value. `args` are what follows the semantics in SPIR-V: for
 /// `AtomicCompareExchange`, the new value and then the one to compare with.
 pub fn atomic(b: &mut Builder, op: Op, pointer: Value, args: &[Value]) -> Value {
-    let (class, ty) = b.pointer_type(pointer).expect("an atomic goes through a pointer");
+    let (class, ty) = b.pointee(pointer);
     let shared = matches!(class, StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT);
     let scope = scope(b, if shared { Scope::Workgroup } else { Scope::Device });
     let relaxed = b.u32(0);

@@ -238,7 +238,7 @@ impl<'p> Io<'p> {
             return Ok(());
         }
         let pointer = self.row_pointer(b, slot, row)?;
-        let ty = pointee(b, pointer);
+        let ty = b.pointee(pointer).1;
         let first = self.component(slot, column, ty)?;
         self.component(slot, column + values.len().saturating_sub(1) as u32, ty)?;
         store_components(b, pointer, first, values)
@@ -270,7 +270,7 @@ impl<'p> Io<'p> {
             _ => crate::error::bail!("{} cannot be evaluated", element.semantic),
         };
         self.check_column(slot, column)?;
-        let ty = pointee(b, pointer);
+        let ty = b.pointee(pointer).1;
         let whole = match at {
             Evaluation::Centroid => b.op(Op::InterpolateAtCentroid, ty, [pointer]),
             Evaluation::Sample(index) => b.op(Op::InterpolateAtSample, ty, [pointer, index]),
@@ -397,10 +397,6 @@ fn chain(b: &mut Builder, variable: Value, vertex: Option<Value>, index: Option<
     }
 }
 
-fn pointee(b: &Builder, pointer: Value) -> Type {
-    b.pointer_type(pointer).expect("a pointer into a variable").1
-}
-
 /// `value` as a scalar type of its width, or as a boolean.
 #[inline]
 fn convert(b: &mut Builder, value: Value, ty: Type) -> Result<Value> {
@@ -415,14 +411,14 @@ fn convert(b: &mut Builder, value: Value, ty: Type) -> Result<Value> {
 }
 
 fn write(b: &mut Builder, pointer: Value, value: Value) -> Result<()> {
-    let value = convert(b, value, pointee(b, pointer))?;
+    let value = convert(b, value, b.pointee(pointer).1)?;
     b.store(pointer, value);
     Ok(())
 }
 
 /// Stores into a scalar or vector from component `first` on: at once if that is all of it.
 fn store_components(b: &mut Builder, pointer: Value, first: u32, values: &[Value]) -> Result<()> {
-    let ty = pointee(b, pointer);
+    let ty = b.pointee(pointer).1;
     if values.len() == ty.components() {
         let mut parts = [pointer; 4];
         for (part, &value) in parts.iter_mut().zip(values) {

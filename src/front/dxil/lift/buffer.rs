@@ -214,7 +214,7 @@ impl Lifter<'_, '_> {
                 }
             } else {
                 let pointer = self.unit(bound.value, start, index);
-                let value = match (ty, self.pointee(pointer).1) {
+                let value = match (ty, self.b.pointee(pointer).1) {
                     (Type::U16, Type::U32) => self.widen_minimum(bound, value),
                     (_, stored) => self.convert(value, stored)?,
                 };
@@ -265,7 +265,7 @@ impl Lifter<'_, '_> {
             _ => (Op::AtomicCompareExchange, 1),
         };
         let pointer = self.atomic_pointer(bound, first, ty)?;
-        let target = self.pointee(pointer).1;
+        let target = self.b.pointee(pointer).1;
         ensure!(target.bits() == ty.bits(), "the resource's texels have another width");
         let possible = target.is_int() || op == Op::AtomicExchange;
         ensure!(possible, "on a typed resource of floats, Vulkan has only the atomic exchange");

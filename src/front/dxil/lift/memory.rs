@@ -109,10 +109,6 @@ impl Lifter<'_, '_> {
         as_pointer(self.lifted(id)?)
     }
 
-    pub(super) fn pointee(&self, pointer: Value) -> (StorageClass, Type) {
-        self.b.pointer_type(pointer).expect("a lifted pointer has a pointer type")
-    }
-
     /// An index of any width as a `U32`.
     pub(super) fn index(&mut self, id: ValueId) -> Result<Value> {
         let value = self.value(id)?;
@@ -130,7 +126,7 @@ impl Lifter<'_, '_> {
 
     /// The type that a path leads to, if it is a valid one.
     fn type_at(&self, variable: Value, path: &[Value]) -> Option<Type> {
-        path.iter().try_fold(self.pointee(variable).1, |ty, &index| {
+        path.iter().try_fold(self.b.pointee(variable).1, |ty, &index| {
             let member = self.b.constant_bits(index).map_or(u32::MAX, |member| member as u32);
             self.b.types.part(ty, member)
         })
@@ -293,7 +289,7 @@ impl Lifter<'_, '_> {
     }
 
     pub(super) fn is_writable(&self, pointer: Value) -> bool {
-        match self.pointee(pointer).0 {
+        match self.b.pointee(pointer).0 {
             StorageClass::HitAttributeKHR => self.io.model() == ExecutionModel::IntersectionKHR,
             StorageClass::TaskPayloadWorkgroupEXT => self.io.model() == ExecutionModel::TaskEXT,
             _ => true,
@@ -303,7 +299,7 @@ impl Lifter<'_, '_> {
     /// Stores a value through a pointer that may be to another kind of scalar.
     pub(super) fn write(&mut self, pointer: Value, value: Value) -> Result<()> {
         ensure!(self.is_writable(pointer), "this stage cannot write to what it was handed");
-        let value = self.reinterpret(value, self.pointee(pointer).1)?;
+        let value = self.reinterpret(value, self.b.pointee(pointer).1)?;
         self.b.store(pointer, value);
         Ok(())
     }
@@ -311,7 +307,7 @@ impl Lifter<'_, '_> {
     /// The pointer of an atomic and the type of its integer.
     fn atomic_target(&mut self, id: ValueId) -> Result<(Value, Type)> {
         let pointer = self.pointer(id)?.value;
-        let (class, ty) = self.pointee(pointer);
+        let (class, ty) = self.b.pointee(pointer);
         let shared =
             matches!(class, StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT);
         ensure!(shared, "an atomic instruction works on group-shared memory");

@@ -85,7 +85,7 @@ impl Lifter<'_, '_> {
         ensure!(once, "it must be called once, by the entry point itself");
         let (counts, payload) =
             (self.several::<3>(0, Type::U32)?, self.pointer(self.argument(3)?)?.value);
-        let (class, ty) = self.pointee(payload);
+        let (class, ty) = self.b.pointee(payload);
         let mut variable = payload;
         if class != PAYLOAD {
             if class == StorageClass::Workgroup {

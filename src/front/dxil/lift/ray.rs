@@ -114,7 +114,7 @@ impl Lifter<'_, '_> {
         const MAX_CARRIERS: usize = 256;
         let outgoing = matches!(class, StorageClass::RayPayloadKHR | StorageClass::CallableDataKHR);
         for &known in &self.stage.carriers {
-            match self.pointee(known) {
+            match self.b.pointee(known) {
                 same if same == (class, ty) => return Ok(known),
                 (other, _) => {
                     ensure!(
@@ -179,7 +179,7 @@ impl Lifter<'_, '_> {
     /// Copies what an argument points to into a carrier, and gives both pointers.
     fn hand_over(&mut self, index: usize, class: StorageClass) -> Result<[Value; 2]> {
         let own = self.pointer(self.argument(index)?)?.value;
-        let (carrier, value) = (self.carrier(class, self.pointee(own).1)?, self.b.load(own));
+        let (carrier, value) = (self.carrier(class, self.b.pointee(own).1)?, self.b.load(own));
         self.b.store(carrier, value);
         Ok([own, carrier])
     }
