@@ -54,6 +54,7 @@ pub mod root_signature;
 pub mod samples;
 #[doc(hidden)]
 pub mod scan;
+mod spare;
 #[doc(hidden)]
 pub mod text;
 #[doc(hidden)]
@@ -84,8 +85,6 @@ pub struct Translated {
 /// Translates a shader of any format, which is recognised by its content.
 pub fn translate(bytes: &[u8], options: &Options) -> Result<Translated> {
     let shader = front::decode(bytes, None, options)?;
-    let mut translation = pipeline::Translation::new(&*shader, options);
-    let code = std::mem::replace(&mut translation.finish()?.code, Code::Spirv(Vec::new()));
-    let assumptions = translation.state.module.assumptions.into_iter().map(|assumed| assumed.text);
-    Ok(Translated { code, warnings: shader.warnings(), assumptions: assumptions.collect() })
+    let (code, assumptions) = pipeline::output(&*shader, options)?;
+    Ok(Translated { code, warnings: shader.warnings(), assumptions })
 }

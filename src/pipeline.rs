@@ -1,8 +1,8 @@
 //! The one list of steps, and a translation that goes through them one at a time.
 
-use std::borrow::Cow;
+use std::borrow::{BorrowMut, Cow};
 
-use crate::back::{self, Output};
+use crate::back::{self, Code, Output};
 use crate::error::{Error, Place, Result, bail, error};
 use crate::front::{Format, Shader};
 use crate::ir::{self, Module};
@@ -10,6 +10,7 @@ use crate::passes;
 use crate::profile::{Api, Profile};
 use crate::root_signature::RootSignature;
 use crate::scan::Scan;
+use crate::spare::{self, Spare};
 
 /// What a shader is translated to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -118,8 +119,8 @@ static STEPS: &[Step] = &[
         summary: "finds what is done with each descriptor, and chooses its type and binding",
         applies: |_, _| true,
         run: |_, options, state| {
-            state.scan = Some(Scan::new(&state.module, &options.target_profile())?);
-            Ok(())
+            let scan = state.scan.get_or_insert_with(Scan::default);
+            scan.compute(&state.module, &options.target_profile()).inspect_err(|_| state.scan = None)
         },
     },
     Step {
@@ -194,42 +195,67 @@ pub fn steps(format: Format, target: Target) -> impl Iterator<Item = &'static St
     STEPS.iter().filter(move |step| (step.applies)(format, target))
 }
 
+/// The code and the assumptions alone, which leaves the IR's memory to the thread's next shader.
+pub fn output(shader: &dyn Shader, options: &Options) -> Result<(Code, Vec<String>)> {
+    thread_local!(static SPARE: Spare<Snapshot> = const { Spare::new() });
+    let mut state = spare::take(&SPARE);
+    let mut translation = Translation::with_state(shader, options, &mut *state);
+    let code = std::mem::replace(&mut translation.finish()?.code, Code::Spirv(Vec::new()));
+    let assumptions = state.module.assumptions.drain(..).map(|assumed| assumed.text).collect();
+    let values = state.module.value_bound();
+    state.module.clear();
+    state.output = None;
+    spare::keep(&SPARE, values, state);
+    Ok((code, assumptions))
+}
+
 /// A shader on its way through the steps.
 #[derive(Clone)]
-pub struct Translation<'a> {
+pub struct Translation<'a, State = Snapshot> {
     shader: &'a dyn Shader,
     options: &'a Options,
+    format: Format,
     /// The index in `STEPS` after the last one run.
     next: usize,
     verifies: bool,
     /// After a step that failed, as far as that step got.
-    pub state: Snapshot,
+    pub state: State,
 }
 
 impl<'a> Translation<'a> {
     pub fn new(shader: &'a dyn Shader, options: &'a Options) -> Self {
+        Self::with_state(shader, options, Snapshot::default())
+    }
+}
+
+impl<'a, State: BorrowMut<Snapshot>> Translation<'a, State> {
+    fn with_state(shader: &'a dyn Shader, options: &'a Options, state: State) -> Self {
         let verifies = options.verify || cfg!(debug_assertions);
-        Self { shader, options, next: 0, verifies, state: Snapshot::default() }
+        Self { shader, options, format: shader.format(), next: 0, verifies, state }
     }
 
     /// Runs the next step and returns it, or `None` after the last. An error ends the translation.
+    #[inline]
     pub fn advance(&mut self) -> Result<Option<&'static Step>> {
         self.advance_then(|| {})
     }
 
     /// Like [`advance`](Self::advance), and calls `done` before the step's result is verified, so
     /// that the step can be timed alone.
+    #[inline]
     pub fn advance_then(&mut self, done: impl FnOnce()) -> Result<Option<&'static Step>> {
-        let (format, target) = (self.shader.format(), self.options.target);
+        let (format, target) = (self.format, self.options.target);
         let mut rest = STEPS.iter().enumerate().skip(self.next);
         let Some((index, step)) = rest.find(|(_, step)| (step.applies)(format, target)) else {
             return Ok(None);
         };
         self.next = STEPS.len();
-        (step.run)(self.shader, self.options, &mut self.state)
+        (step.run)(self.shader, self.options, self.state.borrow_mut())
             .map_err(|error| self.placed(error))?;
         done();
-        self.verify(step)?;
+        if self.verifies {
+            self.verify(step)?;
+        }
         self.next = index + 1;
         Ok(Some(step))
     }
@@ -248,14 +274,15 @@ impl<'a> Translation<'a> {
     /// Runs all remaining steps.
     pub fn finish(&mut self) -> Result<&mut Output> {
         while self.advance()?.is_some() {}
-        self.state.output.as_mut().ok_or_else(|| Error::new("an earlier step failed"))
+        self.state.borrow_mut().output.as_mut().ok_or_else(|| Error::new("an earlier step failed"))
     }
 
+    #[inline(never)]
     fn verify(&mut self, step: &Step) -> Result<()> {
-        if !self.verifies || matches!(step.name, "decode" | "scan" | "emit") {
+        if matches!(step.name, "decode" | "scan" | "emit") {
             return Ok(());
         }
-        let Err(fault) = ir::verify(&self.state.module) else { return Ok(()) };
+        let Err(fault) = ir::verify(&self.state.borrow().module) else { return Ok(()) };
         if step.name == "lift" && self.shader.format() == Format::Spirv {
             // Invalid modules are what people bring. No later step can be blamed for one.
             self.verifies = false;

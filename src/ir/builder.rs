@@ -5,7 +5,8 @@ use std::ops::{Deref, DerefMut};
 use rspirv::spirv::{Decoration, StorageClass};
 use smallvec::SmallVec;
 
-use super::{
+use super::inst::INLINE;
+use super::{Inst, by_op,
     Annotation, Assumption, Block, Descriptor, DescriptorId, Flags, Function, FunctionData, Merge,
     Module, Name, Op, Operand, Operands, Origin, Text, Type, Typing, Value,
 };
@@ -51,7 +52,7 @@ impl<'m> Builder<'m> {
 
     /// A function without blocks, which can be called before its body is built.
     pub fn declare_function(&mut self, result: Type, structured: bool) -> Function {
-        let (parameters, locals, blocks) = (Vec::new(), Vec::new(), Vec::new());
+        let (parameters, locals, blocks) = (Vec::new(), self.new_list(), Vec::new());
         let (control, origin) = (0, self.origin);
         let data = FunctionData { result, parameters, locals, blocks, structured, control, origin };
         self.functions.push(data);
@@ -140,10 +141,17 @@ impl Builder<'_> {
 
     #[inline(always)]
     fn append(&mut self, op: Op, ty: Type, operands: &[Operand]) -> Value {
-        let value = self.module.add(op, ty, operands, self.origin);
-        if !self.flags.is_empty() && (op.info().typing == Typing::Float || op == Op::Dot) {
-            self.module[value].flags = self.flags;
+        static STAMPED: [Flags; Op::ALL.len()] = by_op!(|op| match (op, op.typing()) {
+            (Op::Dot, _) | (_, Typing::Float) => Flags::all(),
+            _ => Flags::empty(),
+        });
+        let flags = self.flags & STAMPED[op as usize];
+        if operands.len() <= INLINE {
+            let inst = Inst { flags, ..Inst::short(op, ty, operands, self.origin) };
+            return self.module.append(self.block, inst);
         }
+        let value = self.module.add(op, ty, operands, self.origin);
+        self.module[value].flags = flags;
         self.keep(value);
         value
     }
@@ -304,16 +312,15 @@ impl Builder<'_> {
     pub fn load(&mut self, pointer: Value) -> Value {
         use StorageClass::{Input, PushConstant, Uniform, UniformConstant};
         let (class, ty) = self.pointee(pointer);
-        let value = self.op(Op::Load, ty, [pointer]);
-        if matches!(class, Input | Uniform | UniformConstant | PushConstant) {
-            self[value].flags |= Flags::INVARIANT;
-        }
-        value
+        let mut load = Inst::short(Op::Load, ty, &[pointer.into()], self.origin);
+        let is_fixed = matches!(class, Input | Uniform | UniformConstant | PushConstant);
+        load.flags.set(Flags::INVARIANT, is_fixed);
+        self.module.append(self.block, load)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(&mut self, pointer: Value, value: Value) {
-        self.op(Op::Store, Type::VOID, [pointer, value]);
+        self.append(Op::Store, Type::VOID, &[pointer.into(), value.into()]);
     }
 
     /// A pointer to a part of what `base` points to. Without indexes it is `base` itself.

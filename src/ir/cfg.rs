@@ -49,12 +49,17 @@ struct Visit {
 /// The graph of the branches alone: a merge block that no branch reaches is unreachable.
 #[derive(Clone, Debug, Default)]
 pub struct Cfg {
+    /// As its function lists them.
+    blocks: Vec<Block>,
     nodes: Vec<Node>,
     predecessors: Vec<Block>,
     /// Copied out of the terminators, which take several steps to reach.
     successors: Vec<Block>,
     order: Vec<Block>,
     tree_order: Vec<Block>,
+    /// The working memory of the search.
+    visits: Vec<Visit>,
+    stack: Vec<(Block, u32)>,
 }
 
 impl Cfg {
@@ -67,6 +72,7 @@ impl Cfg {
     /// Analyses another function, or the same one again, in this one's buffers.
     pub fn compute(&mut self, module: &Module, function: Function) {
         let blocks = &module[function].blocks;
+        self.blocks.clone_from(blocks);
         self.nodes.resize(module.blocks.len(), UNSEEN);
         for block in blocks {
             self.nodes[block.index()] = UNSEEN;
@@ -77,7 +83,34 @@ impl Cfg {
         self.link(module, blocks);
         let mut visits = self.search(entry, blocks.len());
         self.find_dominators(&mut visits);
+        self.visits = visits;
         self.number_tree();
+    }
+
+    /// Whether analysing `function` would give this graph again.
+    pub(super) fn describes(&self, module: &Module, function: Function) -> bool {
+        let branches_alike = |&block: &Block| {
+            let (first, end) = self.nodes[block.index()].successors;
+            let known = &self.successors[first as usize..end as usize];
+            module.successors(block).eq(known.iter().copied())
+        };
+        !self.blocks.is_empty()
+            && self.blocks == module[function].blocks
+            && self.nodes.len() == module.blocks.len()
+            && self.blocks.iter().all(branches_alike)
+    }
+
+    pub(super) fn forget(&mut self) {
+        self.blocks.clear();
+        self.nodes.clear();
+    }
+
+    /// The blocks that are not in [`order`](Self::order), as the function lists them.
+    pub fn unreachable(&self) -> Vec<Block> {
+        if self.order.len() == self.blocks.len() {
+            return Vec::new();
+        }
+        self.blocks.iter().copied().filter(|&block| !self.is_reachable(block)).collect()
     }
 
     /// Each block that branches to `block`, once, in the function's order, reachable or not.
@@ -155,10 +188,12 @@ impl Cfg {
 
     /// Fills in the reverse post-order, and returns the blocks in the order of their first visit.
     fn search(&mut self, entry: Block, capacity: usize) -> Vec<Visit> {
-        let mut visits = Vec::with_capacity(capacity);
+        let (mut visits, stack) = (std::mem::take(&mut self.visits), &mut self.stack);
+        visits.clear();
+        visits.reserve(capacity);
         self.order.reserve(capacity);
         // A block to enter from a parent's visit, or with `NONE` a block to leave.
-        let mut stack = Vec::with_capacity(capacity + self.successors.len() + 1);
+        stack.reserve(capacity + self.successors.len() + 1);
         stack.push((entry, 0));
         while let Some((block, parent)) = stack.pop() {
             let node = &mut self.nodes[block.index()];

@@ -41,7 +41,7 @@ pub fn scalar(op: Op, result: Scalar, operand: Scalar, args: [u64; 4]) -> Option
 
 /// Hands `to` the function behind [`scalar`], if there is one.
 pub fn dispatch(op: Op, result: Scalar, operand: Scalar, to: &mut impl Apply) {
-    match op.info().typing {
+    match op.typing() {
         Typing::Int | Typing::Shift | Typing::Logic => integer(op, result, to),
         Typing::IntTest => integer_test(op, operand, to),
         Typing::Float if result.is_float() => float(op, result, to),
@@ -342,7 +342,7 @@ fn convert(op: Op, result: Scalar, operand: Scalar, to: &mut impl Apply) {
 /// which makes it safe to fold and to compare bit for bit. Denormals and the payload of a NaN aside.
 pub fn is_exact(op: Op) -> bool {
     use Op::*;
-    match op.info().typing {
+    match op.typing() {
         Typing::Float => {
             matches!(op, FNegate | FAbs | FSign | FAdd | FSub | FMul | QuantizeToF16 | Step)
                 || matches!(op, RoundEven | Trunc | Floor | Ceil | Fract)

@@ -30,6 +30,8 @@ const VACANT: Operand = Operand::Literal(0);
 
 /// An instruction. For its operands, see [`Module::operands`](super::Module::operands).
 #[derive(Clone, Copy, Debug)]
+// In this order, one load gives the first four fields.
+#[repr(C)]
 pub struct Inst {
     pub op: Op,
     pub flags: Flags,
@@ -54,6 +56,21 @@ impl Inst {
     #[inline]
     pub(super) fn new(op: Op, ty: Type, origin: Origin) -> Self {
         Self { op, flags: Flags::empty(), count: 0, ty, origin, inline: [VACANT; INLINE] }
+    }
+
+    /// One with three operands at most.
+    #[inline(always)]
+    pub(super) fn short(op: Op, ty: Type, operands: &[Operand], origin: Origin) -> Self {
+        debug_assert!(operands.len() <= INLINE);
+        let inline = std::array::from_fn(|at| operands.get(at).copied().unwrap_or(VACANT));
+        Self { op, flags: Flags::empty(), count: operands.len() as u8, ty, origin, inline }
+    }
+
+    /// Its operation, flags, number of operands and type, to be compared at once.
+    #[inline(always)]
+    pub(super) fn head(&self) -> u64 {
+        let [flags, count] = [self.flags.bits(), self.count].map(u64::from);
+        self.op as u64 | flags << 16 | count << 24 | u64::from(self.ty.0) << 32
     }
 
     #[inline]
@@ -81,6 +98,18 @@ impl Inst {
     #[inline]
     pub fn short_operands(&self) -> Option<&[Operand; INLINE]> {
         (self.count != POOLED).then_some(&self.inline)
+    }
+
+    /// How many of its [`short_operands`](Self::short_operands) are not padding.
+    #[inline]
+    pub fn short_count(&self) -> usize {
+        usize::from(self.count) & INLINE
+    }
+
+    /// Its first operand, if that is a value and it has three at most.
+    #[inline(always)]
+    pub fn first_arg(&self) -> Option<Value> {
+        self.inline[0].value()
     }
 
     #[inline]

@@ -32,6 +32,7 @@ pub use module::{
     Annotation, Assumption, BlockData, EntryPoint, FunctionData, Header, Merge, Mode, Module, Name,
     Note, Operands,
 };
+pub(crate) use op::by_op;
 pub use op::{Effect, Encoding, Op, OpInfo, Typing};
 pub use print::Printer;
 pub use stage::Stage;

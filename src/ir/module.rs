@@ -10,10 +10,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::inst::INLINE;
+use crate::spare;
 use super::{
-    Block, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
+    Cfg, Block, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
     TypeDef, Types, Value, View,
 };
+
+const MAX_LEFTOVER_LISTS: usize = 256;
 
 /// A short list of operands that is not an instruction's.
 pub type Operands = SmallVec<[Operand; 3]>;
@@ -181,6 +184,21 @@ pub struct Module {
     /// from operations, types, built-ins, decorations and execution modes.
     pub capabilities: Vec<Capability>,
     pub header: Option<Header>,
+    leftovers: Leftovers,
+}
+
+/// Memory for later use, which is no part of what a module says.
+#[derive(Debug, Default)]
+struct Leftovers {
+    /// Empty lists for blocks and functions.
+    lists: Vec<Vec<Value>>,
+    cfg: Option<Box<Cfg>>,
+}
+
+impl Clone for Leftovers {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl Module {
@@ -196,6 +214,49 @@ impl Module {
         self.annotations.reserve(16);
         self.variables.reserve(16);
         self.blocks.reserve((count / 64).max(4));
+    }
+
+    /// Makes it empty, and keeps its memory.
+    pub fn clear(&mut self) {
+        let Self {
+            types, insts, pool, constants, undefined, small_constants, blocks, functions, entry_points, variables, kept, descriptors, views, annotations, names, notes, assumptions, capabilities, header, leftovers,
+        } = self;
+        let locals = functions.drain(..).map(|function| function.locals);
+        for mut list in blocks.drain(..).rev().map(|block| block.insts).chain(locals) {
+            if leftovers.lists.len() < MAX_LEFTOVER_LISTS {
+                list.clear();
+                leftovers.lists.push(list);
+            }
+        }
+        leftovers.cfg.iter_mut().for_each(|cfg| cfg.forget());
+        spare::clear!(types, insts, pool, constants, undefined, entry_points, variables, kept);
+        spare::clear!(descriptors, views, annotations, names, notes, assumptions, capabilities);
+        (*small_constants, *header) = ([0; _], None);
+    }
+
+    /// An empty list, which may have room already.
+    #[inline]
+    pub(super) fn new_list(&mut self) -> Vec<Value> {
+        self.leftovers.lists.pop().unwrap_or_default()
+    }
+
+    /// The graph of a function. Most steps leave the graph as it is, so the one that was given to
+    /// [`keep_cfg`](Self::keep_cfg) serves again if it is still true.
+    pub fn take_cfg(&mut self, function: Function) -> Box<Cfg> {
+        let mut cfg = self.spare_cfg();
+        if !cfg.describes(self, function) {
+            cfg.compute(self, function);
+        }
+        cfg
+    }
+
+    /// The memory for a graph.
+    pub fn spare_cfg(&mut self) -> Box<Cfg> {
+        self.leftovers.cfg.take().unwrap_or_default()
+    }
+
+    pub fn keep_cfg(&mut self, cfg: Box<Cfg>) {
+        self.leftovers.cfg = Some(cfg);
     }
 
     /// One more than the largest value id.
@@ -237,9 +298,33 @@ impl Module {
         Value::new(self.insts.len() - 1)
     }
 
+    /// Puts a new value last in `block`.
+    #[inline(always)]
+    pub(super) fn append(&mut self, block: Block, inst: Inst) -> Value {
+        let value = Value::new(self.insts.len());
+        match self.blocks.get_mut(block.index()) {
+            // With no call on this path, the caller has no registers to save.
+            Some(BlockData { insts: list, .. }) if has_room(list) && has_room(&self.insts) => {
+                list.push(value);
+                self.insts.push(inst);
+                value
+            }
+            _ => self.append_growing(block, inst),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn append_growing(&mut self, block: Block, inst: Inst) -> Value {
+        let value = Value::new(self.insts.len());
+        self.insts.push(inst);
+        self[block].insts.push(value);
+        value
+    }
+
     /// A new, empty block that belongs to no function yet.
     pub fn add_block(&mut self, origin: Origin) -> Block {
-        let (phis, insts) = (Vec::new(), Vec::new());
+        let (phis, insts) = (Vec::new(), self.new_list());
         self.blocks.push(BlockData { phis, insts, merge: Merge::None, origin });
         Block::new(self.blocks.len() - 1)
     }
@@ -250,7 +335,7 @@ impl Module {
         inst.inline.get(..inst.count.into()).unwrap_or_else(|| self.pooled_operands(inst))
     }
 
-    #[inline(never)]
+    #[inline]
     fn pooled_operands(&self, inst: &Inst) -> &[Operand] {
         &self.pool[inst.pooled().unwrap_or_default()]
     }
@@ -274,10 +359,15 @@ impl Module {
     #[inline(always)]
     pub fn for_each_arg(&self, value: Value, mut visit: impl FnMut(Value)) {
         let inst = &self[value];
-        let mut visit = |operand: &Operand| operand.value().into_iter().for_each(&mut visit);
         match inst.short_operands() {
-            Some(operands) => operands.iter().for_each(visit),
-            None => self.pooled_operands(inst).iter().for_each(&mut visit),
+            Some(operands) => {
+                for operand in operands {
+                    if let Operand::Value(arg) = *operand {
+                        visit(arg);
+                    }
+                }
+            }
+            None => self.pooled_operands(inst).iter().filter_map(|it| it.value()).for_each(visit),
         }
     }
 
@@ -308,6 +398,7 @@ impl Module {
     }
 
     /// The targets of a block's last instruction, in its order and with its repeats.
+    #[inline]
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
         let operands = self[block].insts.last().map_or(&[][..], |&last| self.operands(last));
         operands.iter().filter_map(|operand| operand.block())
@@ -349,10 +440,10 @@ impl Module {
     }
 
     /// Whether two instructions have the same operation, flags, type and operands.
-    #[inline]
+    #[inline(always)]
     pub fn are_alike(&self, one: Value, other: Value) -> bool {
         let (left, right) = (&self[one], &self[other]);
-        (left.op, left.flags, left.count, left.ty) == (right.op, right.flags, right.count, right.ty)
+        left.head() == right.head()
             && match left.short_operands() {
                 // Where two differ, it is most often in an index, which comes second.
                 Some(&[x, y, z]) => {
@@ -363,7 +454,7 @@ impl Module {
     }
 
     #[inline(never)]
-    fn replace_operands(&mut self, value: Value) {
+    pub fn replace_operands(&mut self, value: Value) {
         let insts = &mut self.insts[..];
         if let Some(range) = insts[value.index()].pooled() {
             return resolve_all(insts, &mut self.pool[range]);
@@ -448,6 +539,11 @@ impl Module {
             self.capabilities.push(capability);
         }
     }
+}
+
+#[inline(always)]
+fn has_room<T>(items: &Vec<T>) -> bool {
+    items.len() != items.capacity()
 }
 
 #[inline]

@@ -60,12 +60,28 @@ pub struct OpInfo {
     /// One letter for each operand: `v`alue, `l`iteral, `b`lock or `f`unction. What follows a
     /// `*` repeats any number of times, and a last `*` allows any further operands.
     pub operands: &'static str,
-    pub effect: Effect,
-    pub typing: Typing,
+    effect: Effect,
+    typing: Typing,
     pub encoding: Encoding,
     /// What a shader must declare to use it, whatever its operands.
     pub capability: Option<Capability>,
 }
+
+/// An array with an entry for each [`Op`], computed when the program is compiled.
+macro_rules! by_op {
+    (|$op:ident| $entry:expr) => {{
+        let $op = $crate::ir::Op::ALL[0];
+        let (mut table, mut index) = ([$entry; $crate::ir::Op::ALL.len()], 1);
+        while index < table.len() {
+            let $op = $crate::ir::Op::ALL[index];
+            table[index] = $entry;
+            index += 1;
+        }
+        table
+    }};
+}
+
+pub(crate) use by_op;
 
 macro_rules! encoding {
     (core $name:ident) => {
@@ -108,6 +124,10 @@ macro_rules! operations {
             encoding: encoding!($set $name),
             capability: capability!($capability),
         },)*)*];
+
+        // Every pass asks for these of every instruction, and a table of bytes stays in the cache.
+        static EFFECTS: [Effect; Op::ALL.len()] = by_op!(|op| TABLE[op as usize].effect);
+        static TYPINGS: [Typing; Op::ALL.len()] = by_op!(|op| TABLE[op as usize].typing);
     };
 }
 
@@ -342,13 +362,18 @@ operations! {
 
 impl Op {
     #[inline]
-    pub fn info(self) -> &'static OpInfo {
+    pub const fn info(self) -> &'static OpInfo {
         &TABLE[self as usize]
     }
 
     #[inline]
-    pub fn effect(self) -> Effect {
-        self.info().effect
+    pub const fn effect(self) -> Effect {
+        EFFECTS[self as usize]
+    }
+
+    #[inline]
+    pub const fn typing(self) -> Typing {
+        TYPINGS[self as usize]
     }
 
     pub fn name(self) -> &'static str {

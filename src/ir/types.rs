@@ -108,7 +108,12 @@ impl Type {
     /// The scalar itself, or a vector's component.
     #[inline]
     pub const fn scalar(self) -> Option<Scalar> {
-        if self.0 < NUMERIC_TYPES { Some(Scalar::ALL[self.index() / 4]) } else { None }
+        use Scalar::*;
+        // Unlike a lookup in `Scalar::ALL`, this compiles to a shift.
+        Some(match self.0 / 4 {
+            0 => Bool, 1 => U8, 2 => I8, 3 => U16, 4 => I16, 5 => U32, 6 => I32, 7 => U64, 8 => I64, 9 => F16, 10 => F32, 11 => F64,
+            _ => return None,
+        })
     }
 
     /// A vector's length; 1 for any other type.
@@ -143,12 +148,12 @@ impl Type {
 
     #[inline]
     pub fn is_float(self) -> bool {
-        self.scalar().is_some_and(Scalar::is_float)
+        (Self::F16.0..NUMERIC_TYPES).contains(&self.0)
     }
 
     #[inline]
     pub fn is_int(self) -> bool {
-        self.scalar().is_some_and(Scalar::is_int)
+        (Self::U8.0..Self::F16.0).contains(&self.0)
     }
 }
 
@@ -284,12 +289,19 @@ impl Default for Types {
 
 impl Types {
     /// One more than the largest id.
+    #[inline]
     pub fn bound(&self) -> usize {
         FIXED_TYPES + self.defs.len()
     }
 
     pub(super) fn reserve(&mut self, count: usize) {
         self.defs.reserve(count);
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.defs.clear();
+        self.interned.clear();
+        self.pointers.fill(NO_POINTER);
     }
 
     /// The id of `def`, the same for every equal definition.

@@ -146,7 +146,7 @@ pub fn check_types(module: &Module, value: Value) -> Check {
     let int_like =
         |ty: Type, other: Type| ty.is_int() && ty.bits() == other.bits() && same_length(ty);
     let boolean = result.component() == Type::BOOL;
-    let fits = match op.info().typing {
+    let fits = match op.typing() {
         // Cooperative matrices and the like take part in arithmetic too.
         typing if typing != Typing::Other && result.scalar().is_none() => module.header.is_some(),
         Typing::Int => result.is_int() && types.all(|ty| int_like(ty, result)),

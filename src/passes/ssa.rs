@@ -7,11 +7,14 @@
 //! 1991), except that a join stays a mere record until something reads it. That prunes the dead
 //! phis of reused registers without a liveness analysis.
 
+use std::cell::Cell;
+
 use rspirv::spirv::StorageClass;
 
 use crate::ir::{
     Block, Cfg, Flags, Function, Module, Note, Op, Operand, Reason, Type, TypeDef, Value,
 };
+use crate::spare::{self, Spare};
 
 const NONE: u32 = u32::MAX;
 
@@ -91,7 +94,6 @@ impl Lists {
 
 #[derive(Default)]
 struct Ssa {
-    cfg: Cfg,
     /// For each variable, its index in `slots`.
     slot_of: Vec<u32>,
     slots: Vec<Slot>,
@@ -103,32 +105,29 @@ struct Ssa {
     undo: Vec<(u32, Def)>,
     /// Joins whose phi has no operands yet.
     unfilled: Vec<u32>,
+    /// The blocks whose frontiers are still to get a join.
+    queue: Vec<Block>,
+    /// The blocks from the entry to the one being renamed, each with its place in `undo`.
+    path: Vec<(Block, usize)>,
+    /// Of the phi that is being filled.
+    operands: Vec<Operand>,
     /// Until a load is replaced no operand is stale, and straight code from DXBC has no load.
     replaced_any: bool,
 }
 
 #[inline(never)]
 pub fn run(module: &mut Module) {
-    let mut ssa = Ssa::default();
-    for function in module.function_ids() {
-        ssa.choose_slots(module, function);
-        if ssa.slots.is_empty() {
-            continue;
-        }
-        if let [only] = module[function].blocks[..] {
-            ssa.rename_block(module, only);
-        } else {
-            ssa.cfg.compute(module, function);
-            ssa.place_joins(module, function);
-            ssa.rename(module, function);
-            ssa.fill_phis(module);
-        }
-        module[function].locals.retain(|&local| ssa.slot(local).is_none());
-        ssa.slots.drain(..).for_each(|slot| ssa.slot_of[slot.variable.index()] = NONE);
+    thread_local!(static SPARE: Spare<Ssa> = const { Spare::new() });
+    if module.functions.iter().any(|function| !function.locals.is_empty()) {
+        spare::with(&SPARE, module.value_bound(), |ssa| {
+            ssa.replaced_any = false;
+            module.function_ids().for_each(|function| ssa.promote(module, function));
+        });
     }
 }
 
 /// The type of a local's value, if a phi may have that type.
+#[inline]
 pub(super) fn promoted_type(module: &Module, local: Value) -> Option<Type> {
     if module[local].op == Op::Register {
         return Some(module[local].ty);
@@ -180,6 +179,30 @@ pub(super) fn retyped_at_end(module: &mut Module, block: Block, value: Value, ty
 }
 
 impl Ssa {
+    /// Leaves no slots behind, so the next function may be of any module.
+    fn promote(&mut self, module: &mut Module, function: Function) {
+        self.choose_slots(module, function);
+        if self.slots.is_empty() {
+            return;
+        }
+        if let [only] = module[function].blocks[..] {
+            self.rename_block(module, only);
+        } else {
+            let cfg = module.take_cfg(function);
+            self.place_joins(module, function, &cfg);
+            self.rename(module, function, &cfg);
+            self.fill_phis(module, &cfg);
+            module.keep_cfg(cfg);
+        }
+        let locals = &mut module[function].locals;
+        match locals.len() == self.slots.len() {
+            true => locals.clear(),
+            false => locals.retain(|&local| self.slot(local).is_none()),
+        }
+        self.slots.iter().for_each(|slot| self.slot_of[slot.variable.index()] = NONE);
+        self.slots.clear();
+    }
+
     #[inline]
     fn slot(&self, variable: Value) -> Option<u32> {
         self.slot_of.get(variable.index()).copied().filter(|&slot| slot != NONE)
@@ -188,8 +211,7 @@ impl Ssa {
     /// The slot that an instruction loads or stores.
     #[inline(always)]
     fn accessed_slot(&self, module: &Module, value: Value) -> Option<u32> {
-        let inst = &module[value];
-        match inst.op {
+        match module[value].op {
             Op::Load | Op::Store => self.slot(module.arg(value, 0)),
             _ => None,
         }
@@ -233,16 +255,17 @@ impl Ssa {
     }
 
     /// Records a join on the iterated dominance frontier of each slot's writers.
-    fn place_joins(&mut self, module: &Module, function: Function) {
+    #[inline(never)]
+    fn place_joins(&mut self, module: &Module, function: Function, cfg: &Cfg) {
         self.blocks.resize(module.blocks.len(), FRESH);
         module[function].blocks.iter().for_each(|block| self.blocks[block.index()] = FRESH);
         self.lists.0.clear();
         self.joins.clear();
         self.inputs.clear();
         self.lists.0.reserve(4 * module[function].blocks.len() + 2 * self.slots.len());
-        self.find_frontiers();
-        self.find_writers(module);
-        let mut queue = Vec::new();
+        self.find_frontiers(cfg);
+        self.find_writers(module, cfg);
+        let queue = &mut self.queue;
         for (slot, data) in (0..).zip(&self.slots).filter(|(_, data)| data.crosses_blocks) {
             queue.extend(self.lists.iter(data.writers));
             queue.iter().for_each(|block: &Block| self.blocks[block.index()].queued = slot);
@@ -255,7 +278,7 @@ impl Ssa {
                     let next = std::mem::replace(&mut state.first_join, self.joins.len() as u32);
                     let inputs = self.inputs.len();
                     self.joins.push(Join { slot, block, next, inputs: inputs as u32, phi: None });
-                    self.inputs.resize(inputs + self.cfg.predecessors(block).len(), Def::Unwritten);
+                    self.inputs.resize(inputs + cfg.predecessors(block).len(), Def::Unwritten);
                     if std::mem::replace(&mut state.queued, slot) != slot {
                         queue.push(block);
                     }
@@ -264,21 +287,22 @@ impl Ssa {
         }
     }
 
-    fn find_frontiers(&mut self) {
-        for &block in self.cfg.order() {
-            let predecessors = self.cfg.predecessors(block).iter();
-            for &from in predecessors.filter(|&&from| self.cfg.is_reachable(from)) {
+    fn find_frontiers(&mut self, cfg: &Cfg) {
+        for &block in cfg.order() {
+            let predecessors = cfg.predecessors(block).iter();
+            for &from in predecessors.filter(|&&from| cfg.is_reachable(from)) {
                 let mut runner = Some(from);
-                while let Some(above) = runner.filter(|_| runner != self.cfg.idom(block)) {
+                while let Some(above) = runner.filter(|_| runner != cfg.idom(block)) {
                     let new = self.lists.push(&mut self.blocks[above.index()].frontier, block);
-                    runner = self.cfg.idom(above).filter(|_| new);
+                    runner = cfg.idom(above).filter(|_| new);
                 }
             }
         }
     }
 
-    fn find_writers(&mut self, module: &Module) {
-        for &block in self.cfg.order() {
+    #[inline(never)]
+    fn find_writers(&mut self, module: &Module, cfg: &Cfg) {
+        for &block in cfg.order() {
             for &value in &module[block].insts {
                 let Some(slot) = self.accessed_slot(module, value) else { continue };
                 let slot = &mut self.slots[slot as usize];
@@ -291,32 +315,31 @@ impl Ssa {
         }
     }
 
-    fn rename(&mut self, module: &mut Module, function: Function) {
-        let cfg = std::mem::take(&mut self.cfg);
+    #[inline(never)]
+    fn rename(&mut self, module: &mut Module, function: Function, cfg: &Cfg) {
         let mut late = Vec::new();
         for (position, &block) in (0..).zip(&module[function].blocks) {
             self.blocks[block.index()].position = position;
             late.extend_from_slice(&module[block].phis);
         }
-        let mut path: Vec<(Block, usize)> = Vec::new();
+        self.path.clear();
         self.undo.clear();
         self.undo.reserve(4 * self.slots.len());
         for &block in cfg.tree_order() {
-            while let Some((_, mark)) = path.pop_if(|(above, _)| !cfg.dominates(*above, block)) {
+            while let Some((_, mark)) = self.path.pop_if(|(above, _)| !cfg.dominates(*above, block)) {
                 self.unwind(mark);
             }
-            path.push((block, self.undo.len()));
+            self.path.push((block, self.undo.len()));
             let mut at = self.blocks[block.index()].first_join;
             while let Some(&Join { slot, next, .. }) = self.joins.get(at as usize) {
                 self.define(slot, Def::Join(at));
                 at = next;
             }
             self.rename_block(module, block);
-            module.successors(block).for_each(|target| self.pass_along(&cfg, block, target));
+            module.successors(block).for_each(|target| self.pass_along(cfg, block, target));
         }
         self.unwind(0);
-        let blocks = module[function].blocks.iter().copied();
-        let unreachable: Vec<_> = blocks.filter(|&block| !cfg.is_reachable(block)).collect();
+        let unreachable = cfg.unreachable();
         if !unreachable.is_empty() {
             // Each of them starts with nothing written, so every write has to be undone.
             self.slots
@@ -330,7 +353,6 @@ impl Ssa {
         // These may use loads that were replaced after they were seen.
         late.extend(unreachable.iter().flat_map(|&block| &module[block].insts));
         late.into_iter().for_each(|value| module.resolve_operands(value));
-        self.cfg = cfg;
     }
 
     #[inline]
@@ -363,28 +385,27 @@ impl Ssa {
         }
     }
 
+    #[inline(never)]
     fn rename_block(&mut self, module: &mut Module, block: Block) {
         let mut insts = std::mem::take(&mut module[block].insts);
-        let mut kept = 0;
-        for at in 0..insts.len() {
-            let value = insts[at];
-            let stays = match self.accessed_slot(module, value) {
-                None => {
-                    if self.replaced_any {
-                        module.resolve_operands(value);
-                    }
-                    true
-                }
+        let places = Cell::from_mut(&mut insts[..]).as_slice_of_cells();
+        let mut free = places.iter();
+        for value in places.iter().map(Cell::get) {
+            match self.accessed_slot(module, value) {
+                None if self.replaced_any => module.resolve_operands(value),
+                None => {}
                 Some(slot) if module[value].op == Op::Store => {
-                    self.define(slot, Def::Value(module.resolve(module.arg(value, 1))));
+                    let stored = module.resolve(module.arg(value, 1));
                     module.remove(value, None, Reason::Promoted);
-                    false
+                    self.define(slot, Def::Value(stored));
+                    continue;
                 }
-                Some(slot) => self.replace_load(module, value, slot),
-            };
-            insts[kept] = value;
-            kept += usize::from(stays);
+                Some(slot) if self.replace_load(module, value, slot) => {}
+                Some(_) => continue,
+            }
+            free.next().inspect(|place| place.set(value));
         }
+        let kept = places.len() - free.len();
         insts.truncate(kept);
         module[block].insts = insts;
     }
@@ -431,21 +452,22 @@ impl Ssa {
         phi
     }
 
-    fn fill_phis(&mut self, module: &mut Module) {
-        let mut operands = Vec::<Operand>::new();
+    #[inline(never)]
+    fn fill_phis(&mut self, module: &mut Module, cfg: &Cfg) {
+        let mut operands = std::mem::take(&mut self.operands);
         while let Some(index) = self.unfilled.pop() {
             let Join { block, inputs, phi: Some(phi), .. } = self.joins[index as usize] else {
                 continue;
             };
             let ty = module[phi].ty;
             operands.clear();
-            for edge in 0..self.cfg.predecessors(block).len() {
-                let from = self.cfg.predecessors(block)[edge];
+            for (edge, &from) in cfg.predecessors(block).iter().enumerate() {
                 let input = self.value_of(module, self.inputs[inputs as usize + edge], ty);
                 operands
                     .extend([Operand::Value(retyped_at_end(module, from, input, ty)), from.into()]);
             }
             module.rewrite(phi, Op::Phi, &operands);
         }
+        self.operands = operands;
     }
 }

@@ -130,7 +130,7 @@ impl Bindings<'_> {
 }
 
 pub(super) fn assign(module: &Module, profile: &Profile, scan: &mut Scan) -> Result<()> {
-    scan.order = module.descriptor_ids().collect();
+    scan.order.extend(module.descriptor_ids());
     scan.order.sort_by_key(|&id| {
         let descriptor = &module[id];
         let class = (descriptor.naming != Naming::Vulkan).then_some(descriptor.class);
@@ -154,7 +154,7 @@ pub(super) fn assign(module: &Module, profile: &Profile, scan: &mut Scan) -> Res
             coherent: writable && (exchanged || declared),
         }
     });
-    scan.layouts = layouts.collect();
+    scan.layouts.extend(layouts);
 
     let named = profile.bindings.values().copied().collect();
     let mut bindings = Bindings { profile, named, next: 0 };

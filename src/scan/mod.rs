@@ -9,6 +9,7 @@ pub use uses::{Access, Pair, Use, may_reach_descriptor};
 use crate::error::Result;
 use crate::ir::{DescriptorId, Module};
 use crate::profile::Profile;
+use crate::spare;
 
 #[derive(Clone, Debug, Default)]
 pub struct Scan {
@@ -30,11 +31,19 @@ impl Scan {
     /// Scans a module of any step. It tolerates one whose lifting failed part of the way.
     pub fn new(module: &Module, profile: &Profile) -> Result<Self> {
         let mut scan = Self::default();
-        if !module.descriptors.is_empty() {
-            uses::find(module, &mut scan);
-            layout::assign(module, profile, &mut scan)?;
+        scan.compute(module, profile).map(|()| scan)
+    }
+
+    /// As [`new`](Self::new), in this one's buffers.
+    pub fn compute(&mut self, module: &Module, profile: &Profile) -> Result<()> {
+        let Self { uses, pairs, order, combinations, orders_resources, access, layouts } = self;
+        spare::clear!(uses, pairs, order, combinations, access, layouts);
+        *orders_resources = false;
+        if module.descriptors.is_empty() {
+            return Ok(());
         }
-        Ok(scan)
+        uses::find(module, self);
+        layout::assign(module, profile, self)
     }
 
     /// All that is done with a descriptor.

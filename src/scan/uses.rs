@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Scan;
-use crate::ir::{
+use crate::ir::{by_op, Effect, Inst,
     DescriptorId, ImageAction, ImageForm, Module, Op, Operand, Origin, TypeDef, Value, ViewPart,
 };
 
@@ -60,8 +60,8 @@ struct Tracer<'m> {
 /// False for arithmetic and composites, which are most of any code. The opcode table has those in
 /// one run.
 #[inline]
-pub fn may_reach_descriptor(op: Op) -> bool {
-    !(Op::SNegate..Op::Modf).contains(&op)
+pub const fn may_reach_descriptor(op: Op) -> bool {
+    (op as u16) < Op::SNegate as u16 || op as u16 >= Op::Modf as u16
 }
 
 pub(super) fn find(module: &Module, scan: &mut Scan) {
@@ -74,12 +74,12 @@ pub(super) fn find(module: &Module, scan: &mut Scan) {
             roots.push((sampler, false));
         }
     }
-    scan.access = vec![Access::empty(); module.descriptors.len()];
+    scan.access.resize(module.descriptors.len(), Access::empty());
     scan.uses.reserve(module.value_bound() / 16 + 4);
     for function in &module.functions {
         for &block in &function.blocks {
             for &value in &module[block].insts {
-                if may_reach_descriptor(module[value].op) {
+                if tracer.may_access(&module[value]) {
                     tracer.visit(value, scan);
                 }
             }
@@ -90,11 +90,20 @@ pub(super) fn find(module: &Module, scan: &mut Scan) {
 }
 
 impl Tracer<'_> {
+    #[inline(always)]
+    fn may_access(&self, inst: &Inst) -> bool {
+        static ACCESSES: [bool; Op::ALL.len()] = by_op!(|op| may_reach_descriptor(op)
+            && !matches!(op, Op::Handle | Op::BufferElement | Op::AccessChain)
+            && !matches!(op.effect(), Effect::Terminates));
+        ACCESSES[inst.op as usize]
+            && !(matches!(inst.op, Op::Load | Op::Store)
+                && inst.first_arg().is_some_and(|pointer| self.is_plain_variable(pointer)))
+    }
+
     #[inline(never)]
     fn visit(&mut self, value: Value, scan: &mut Scan) {
         let module = self.module;
         let (operand, access) = match module[value].op {
-            Op::Load | Op::Store if self.is_plain_variable(module.arg(value, 0)) => return,
             Op::Load if self.is_handle(value) => return,
             Op::Store if self.is_handle(module.arg(value, 1)) => return,
             Op::Load => (0, Access::READ),
@@ -149,16 +158,17 @@ impl Tracer<'_> {
 
     fn is_handle(&self, value: Value) -> bool {
         use TypeDef::{AccelerationStructure, Image, SampledImage, Sampler};
-        let def = &self.module.types[self.module[value].ty];
-        matches!(def, Image(_) | Sampler | SampledImage(_) | AccelerationStructure)
+        let ty = self.module[value].ty;
+        ty.scalar().is_none() && matches!(self.module.types[ty], Image(_) | Sampler | SampledImage(_) | AccelerationStructure)
     }
 
     fn record(&mut self, value: Value, through: Value, access: Access, scan: &mut Scan) {
         let module = self.module;
         let mut roots = Roots::new();
         self.trace(through, &mut roots);
+        let roots = &roots[..];
         let is_sampler = |id: DescriptorId| module[id].class == crate::ir::Class::Sampler;
-        for &(descriptor, counter) in &roots {
+        for &(descriptor, counter) in roots {
             let access = match (counter, is_sampler(descriptor)) {
                 (true, _) => Access::COUNTER,
                 (_, true) if !access.intersects(Access::SAMPLED | Access::OPAQUE) => continue,

@@ -7,7 +7,6 @@ use rspirv::spirv::{
     self, AddressingModel, BuiltIn, Capability, Decoration, Dim, ExecutionMode, ExecutionModel,
     ImageFormat, ImageOperands, MemoryModel, StorageClass,
 };
-use smallvec::SmallVec;
 
 use super::section::Section;
 use crate::ir::{
@@ -45,43 +44,45 @@ const SHUNNED: [Capability; 4] = [
     Capability::MeshShadingNV,
 ];
 
+/// False for most operations, which then need not go to [`Capabilities::for_instruction`].
+pub(super) const fn may_need_capability(op: Op) -> bool {
+    let is_access = op as u16 >= Op::AtomicLoad as u16 && op as u16 <= Op::ImageWrite as u16;
+    op.info().capability.is_some() || is_access && !matches!(op, Op::SampledImage)
+}
+
+#[derive(Default)]
 pub(super) struct Capabilities {
     header: Option<Header>,
     api: Api,
     /// Whether a stage before the geometry shader may write a layer or viewport.
     routes_early: bool,
     uses_storage_buffers: bool,
-    required: SmallVec<[Capability; 16]>,
+    required: Vec<Capability>,
 }
 
 impl Capabilities {
-    pub fn new(module: &Module, api: Api) -> Self {
+    pub fn reset(&mut self, module: &Module, api: Api) {
+        use ExecutionModel::{Fragment, GLCompute, TessellationEvaluation, Vertex};
         let models = module.entry_points.iter().map(|entry| entry.model);
-        let early = |model| {
-            matches!(model, ExecutionModel::Vertex | ExecutionModel::TessellationEvaluation)
-        };
-        let mut capabilities = Self {
-            header: module.header.clone(),
-            api,
-            routes_early: models.clone().any(early),
-            uses_storage_buffers: false,
-            required: SmallVec::new(),
-        };
-        capabilities.require(Capability::Shader);
-        capabilities.required.extend(
-            module
-                .capabilities
-                .iter()
-                .copied()
-                .filter(|&own| own != Capability::Shader || module.header.is_some()),
-        );
-        let common = [ExecutionModel::Vertex, ExecutionModel::Fragment, ExecutionModel::GLCompute];
-        for model in models.filter(|model| !common.contains(model)) {
-            capabilities.enable(Enumerant::ExecutionModel(model));
+        let Self { header, api: own_api, routes_early, uses_storage_buffers, required } = self;
+        header.clone_from(&module.header);
+        (*own_api, *uses_storage_buffers) = (api, false);
+        *routes_early = models.clone().any(|model| matches!(model, Vertex | TessellationEvaluation));
+        required.clear();
+        if header.is_none() {
+            required.push(Capability::Shader);
         }
-        capabilities
+        for &own in &module.capabilities {
+            if own != Capability::Shader || header.is_some() {
+                required.push(own);
+            }
+        }
+        for model in models.filter(|model| !matches!(model, Vertex | Fragment | GLCompute)) {
+            self.enable(Enumerant::ExecutionModel(model));
+        }
     }
 
+    #[inline(never)]
     fn require(&mut self, capability: Capability) {
         if self.header.is_none() && !self.required.contains(&capability) {
             self.required.push(capability);
@@ -89,6 +90,7 @@ impl Capabilities {
     }
 
     /// Requires one of the capabilities that the grammar lists for an enumerant.
+    #[inline(never)]
     fn enable(&mut self, enumerant: Enumerant) {
         if self.header.is_some() {
             return;
@@ -99,15 +101,8 @@ impl Capabilities {
         }
     }
 
-    #[inline(always)]
-    pub fn for_instruction(&mut self, module: &Module, value: Value, op: Op) {
-        if op.info().capability.is_some() || (Op::AtomicLoad..=Op::ImageWrite).contains(&op) {
-            self.for_special_instruction(module, value, op);
-        }
-    }
-
     #[inline(never)]
-    fn for_special_instruction(&mut self, module: &Module, value: Value, op: Op) {
+    pub fn for_instruction(&mut self, module: &Module, value: Value, op: Op) {
         if let Some(capability) = op.info().capability {
             self.require(capability);
         }
@@ -162,6 +157,7 @@ impl Capabilities {
         }
     }
 
+    #[inline(always)]
     pub fn for_type(&mut self, types: &Types, def: &TypeDef) {
         match *def {
             TypeDef::Scalar(Scalar::U8 | Scalar::I8) => self.require(Capability::Int8),
@@ -183,6 +179,7 @@ impl Capabilities {
         }
     }
 
+    #[inline(never)]
     fn for_image_type(&mut self, image: ImageType) {
         let [sampled, storage] = match image.dim {
             Dim::Dim1D => [Capability::Sampled1D, Capability::Image1D],
@@ -204,15 +201,19 @@ impl Capabilities {
         if image.texel.bits() == 64 {
             self.require(Capability::Int64ImageEXT);
         }
-        self.enable(Enumerant::ImageFormat(image.format));
+        if image.format != ImageFormat::Unknown {
+ self.enable(Enumerant::ImageFormat(image.format));
+}
     }
 
     /// Narrow numbers in memory are reached through a pointer to them, or to an array of them.
+    #[inline(always)]
     fn for_pointer(&mut self, types: &Types, class: StorageClass, mut pointee: Type) {
         use StorageClass::{
             Input, Output, PhysicalStorageBuffer, PushConstant, StorageBuffer, Uniform,
         };
-        while let Some(part) = types.part(pointee, 0) {
+        while pointee.scalar().is_none()
+ && let Some(part) = types.part(pointee, 0) {
             pointee = part;
         }
         self.uses_storage_buffers |= class == StorageBuffer;
@@ -220,6 +221,7 @@ impl Capabilities {
             self.require(Capability::PhysicalStorageBufferAddresses);
         }
         self.require(match (class, pointee.bits()) {
+            (_, 32) => return,
             (StorageBuffer | PhysicalStorageBuffer, 8) => Capability::StorageBuffer8BitAccess,
             (StorageBuffer | PhysicalStorageBuffer, 16) => Capability::StorageBuffer16BitAccess,
             (Uniform, 8) => Capability::UniformAndStorageBuffer8BitAccess,
@@ -257,9 +259,11 @@ impl Capabilities {
         }
     }
 
+    #[inline(never)]
     fn for_built_in(&mut self, built_in: BuiltIn) {
         match (built_in, self.api) {
             (BuiltIn::Position | BuiltIn::FragCoord | BuiltIn::VertexIndex, _) => {}
+            (BuiltIn::GlobalInvocationId | BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId | BuiltIn::LocalInvocationIndex, _) => {}
             (BuiltIn::Layer, Api::Vulkan) if self.routes_early => {
                 self.require(Capability::ShaderLayer)
             }
@@ -309,14 +313,17 @@ impl Capabilities {
         for &capability in &self.required {
             out.write(spirv::Op::Capability, [capability as u32], None, Origin::NONE);
         }
+        // Numbers are reserved for extensions from 4096 on, and asking the grammar allocates.
+        let is_core = |&capability: &Capability| (capability as u32) < 4096;
         let mut write = |extension: &str| out.begin(spirv::Op::Extension).string(extension).end();
         match &self.header {
             Some(header) => header.extensions.iter().for_each(|extension| write(extension)),
-            None if self.required.len() == 1 && !self.uses_storage_buffers => {}
+            None if self.api == Api::Vulkan && self.required.iter().all(is_core) => {}
             None => self.extensions().into_iter().for_each(write),
         }
     }
 
+    #[inline(never)]
     fn extensions(&self) -> Vec<&'static str> {
         let version = self.version();
         let of = |&capability: &Capability| {

@@ -8,37 +8,34 @@ use crate::ir::{Operand, Origin};
 /// The word count has 16 bits.
 const MAX_INSTRUCTION_WORDS: usize = 0xffff;
 
+#[derive(Default)]
 pub(super) struct Section {
     words: Vec<u32>,
-    links: Option<Vec<Link>>,
-    /// Where the instruction that is being written starts.
+    links: Vec<Link>,
+    pub records_links: bool,
+    /// Where the instruction of [`begin`](Self::begin) starts.
     start: usize,
     /// Whether some instruction had more words than SPIR-V can count.
     pub overflowed: bool,
 }
 
 impl Section {
-    pub fn new(capacity: usize, links: bool) -> Self {
-        Self {
-            words: Vec::with_capacity(capacity),
-            links: links.then(Vec::new),
-            start: 0,
-            overflowed: false,
-        }
+    /// Makes it empty, with room for so many words.
+    #[inline]
+    pub fn reset(&mut self, capacity: usize, links: bool) {
+        self.words.clear();
+        self.links.clear();
+        self.words.reserve(capacity);
+        (self.records_links, self.overflowed) = (links, false);
     }
 
-    pub fn len(&self) -> usize {
-        self.words.len()
-    }
-
-    pub fn records_links(&self) -> bool {
-        self.links.is_some()
+    pub fn with_capacity(capacity: usize, links: bool) -> Self {
+        Self { words: Vec::with_capacity(capacity), records_links: links, ..Self::default() }
     }
 
     #[inline]
-    pub fn begin(&mut self, op: spirv::Op) -> &mut Self {
-        self.start = self.words.len();
-        self.word(op as u32)
+    pub fn len(&self) -> usize {
+        self.words.len()
     }
 
     /// A whole instruction.
@@ -50,22 +47,39 @@ impl Section {
         subject: Option<Operand>,
         origin: Origin,
     ) {
-        self.start = self.words.len();
-        self.word((N as u32 + 1) << 16 | op as u32).words(&operands).link(subject, origin);
+        const { assert!(N < 8) };
+        let words: [u32; 8] = std::array::from_fn(|at| match at.checked_sub(1) {
+            None => (N as u32 + 1) << 16 | op as u32,
+            Some(at) => operands.get(at).copied().unwrap_or(0),
+        });
+        self.link(self.words.len(), subject, origin);
+        self.words.extend_from_slice(&words[..=N]);
     }
 
-    /// Begins an instruction of `length` words with the first `used` of `words`, whose first is the
-    /// opcode. Writing all of them and dropping the rest is cheaper than a loop.
+    /// A whole instruction of the first `length` of `words`, whose first is the opcode. Writing all
+    /// of them and dropping the rest is cheaper than a loop.
     #[inline(always)]
-    pub fn open<const N: usize>(&mut self, mut words: [u32; N], used: usize, length: usize) {
+    pub fn write_part<const N: usize>(&mut self, mut words: [u32; N], length: usize) -> usize {
         let start = self.words.len();
         words[0] |= (length as u32) << 16;
         self.words.extend_from_slice(&words);
-        self.words.truncate(start + used);
+        self.words.truncate(start + length);
+        start
+    }
+
+    /// Starts an instruction of any length.
+    #[inline]
+    pub fn begin(&mut self, op: spirv::Op) -> &mut Self {
+        self.start = self.words.len();
+        self.word(op as u32)
+    }
+
+    /// Goes on with the last instruction, which is at `start`.
+    #[inline]
+    pub fn reopen(&mut self, start: usize) -> &mut Self {
         self.start = start;
-        if length > MAX_INSTRUCTION_WORDS {
-            self.overflowed = true;
-        }
+        self.words[start] &= 0xffff;
+        self
     }
 
     #[inline]
@@ -88,12 +102,22 @@ impl Section {
 
     /// A literal string. It ends at its first NUL, as a reader would have it end.
     pub fn string(&mut self, text: &str) -> &mut Self {
-        let length = text.bytes().position(|byte| byte == 0).unwrap_or(text.len());
-        let (whole, rest) = text.as_bytes()[..length].as_chunks::<4>();
-        for &bytes in whole {
-            self.words.push(u32::from_le_bytes(bytes));
+        let (whole, rest) = text.as_bytes().as_chunks::<4>();
+        let last = match *rest {
+            [x] => [x, 0, 0, 0],
+            [x, y] => [x, y, 0, 0],
+            [x, y, z] => [x, y, z, 0],
+            _ => [0; 4],
+        };
+        for word in whole.iter().chain([&last]).map(|&bytes| u32::from_le_bytes(bytes)) {
+            // The lowest bit of this is the top one of the first zero byte.
+            let zeros = word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080;
+            if zeros != 0 {
+                return self.word(word & (zeros ^ (zeros - 1)));
+            }
+            self.words.push(word);
         }
-        self.word(rest.iter().rev().fold(0, |high, &byte| high << 8 | u32::from(byte)))
+        self
     }
 
     /// Ends an instruction that stands for nothing in particular.
@@ -107,15 +131,21 @@ impl Section {
         let count = self.words.len() - self.start;
         self.overflowed |= count > MAX_INSTRUCTION_WORDS;
         self.words[self.start] |= (count as u32) << 16;
-        self.link(subject, origin);
+        self.link(self.start, subject, origin);
     }
 
-    /// Says what the last instruction stands for.
-    #[inline]
-    pub fn link(&mut self, subject: Option<Operand>, origin: Origin) {
-        if let Some(links) = &mut self.links {
-            links.push(Link { offset: self.start * 4, subject, origin });
+    /// Says what the instruction at `start` stands for.
+    #[inline(always)]
+    pub fn link(&mut self, start: usize, subject: Option<Operand>, origin: Origin) {
+        if self.records_links {
+            self.record(Link { offset: start * 4, subject, origin });
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn record(&mut self, link: Link) {
+        self.links.push(link);
     }
 
     #[inline]
@@ -124,14 +154,15 @@ impl Section {
             return;
         }
         let base = self.words.len() * 4;
-        if let (Some(links), Some(added)) = (&mut self.links, &other.links) {
-            links.extend(added.iter().map(|&link| Link { offset: base + link.offset, ..link }));
+        if self.records_links {
+            let moved = |&link: &Link| Link { offset: base + link.offset, ..link };
+            self.links.extend(other.links.iter().map(moved));
         }
         self.words.extend_from_slice(&other.words);
         self.overflowed |= other.overflowed;
     }
 
     pub fn into_parts(self) -> (Vec<u32>, Vec<Link>) {
-        (self.words, self.links.unwrap_or_default())
+        (self.words, self.links)
     }
 }

@@ -276,7 +276,7 @@ impl<'a> Lowering<'a> {
         let (module, op) = (self.module, self.module[value].op);
         let joined =
             |parts: &[Vector]| parts.iter().flat_map(|part| part.words().iter().copied()).collect();
-        let computes = op.info().typing != Typing::Other
+        let computes = op.typing() != Typing::Other
             || op.effect() == Effect::Pure
             || matches!(op, Op::Modf | Op::Frexp);
         let numbers = |arg: Value| {

@@ -171,7 +171,7 @@ impl<'c> Vector<'c> {
     }
 
     pub fn apply(self, op: Op, rest: &[Self]) -> Self {
-        let tests = matches!(op.info().typing, Typing::IntTest | Typing::FloatTest);
+        let tests = matches!(op.typing(), Typing::IntTest | Typing::FloatTest);
         self.convert(op, self.wide && !tests, rest)
     }
 

@@ -112,7 +112,7 @@ fn varied(arithmetic: &Arithmetic, args: [u64; 4], settings: &Settings) -> Outco
             evaluate(op, result, ty, [eval::from_f64(ty, eval::to_f64(Scalar::F16, half)); 4]).bits;
     }
     outcome.undefined &= !(settings.ieee_domains && has_domain(op));
-    if op.info().typing == Typing::Float || op == Op::FConvert {
+    if op.typing() == Typing::Float || op == Op::FConvert {
         outcome.bits = flush(result, outcome.bits);
     }
     outcome

@@ -33,7 +33,7 @@ impl Compiler<'_> {
             | EndInvocationInterlockEXT
             | Undef => Ok(()),
             _ if between(DPdx, FwidthCoarse) => self.derivative(op, out),
-            _ if op.info().typing != Typing::Other => self.componentwise(op, out),
+            _ if op.typing() != Typing::Other => self.componentwise(op, out),
             Load | InterpolateAtCentroid | InterpolateAtSample => self.load(0, out),
             InterpolateAtOffset => self.interpolate_at_offset(out),
             Store => {

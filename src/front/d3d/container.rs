@@ -153,7 +153,7 @@ pub fn checksum(container: &[u8]) -> [u8; 16] {
     let data = container.get(DIGEST.end..).unwrap_or_default();
     let (blocks, rest) = data.as_chunks();
     let mut state = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
-    md5::block_api::compress(&mut state, blocks);
+    blocks.iter().for_each(|block| fast_md5::transform(&mut state, block));
 
     let mut tail = [[0; 64]; 2];
     let (first, start) = if rest.len() < 56 { (1, 4) } else { (0, 0) };
@@ -162,6 +162,6 @@ pub fn checksum(container: &[u8]) -> [u8; 16] {
     let bits = (data.len() as u32).wrapping_mul(8);
     tail[1][..4].copy_from_slice(&bits.to_le_bytes());
     tail[1][60..].copy_from_slice(&(bits >> 2 | 1).to_le_bytes());
-    md5::block_api::compress(&mut state, &tail[first..]);
+    tail[first..].iter().for_each(|block| fast_md5::transform(&mut state, block));
     std::array::from_fn(|index| state[index / 4].to_le_bytes()[index % 4])
 }

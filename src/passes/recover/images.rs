@@ -186,7 +186,7 @@ fn evaluate(module: &Module, value: Value, depth: u32) -> Option<u64> {
         return Some(bits);
     }
     let (inst, mut args) = (module[value], [0; 4]);
-    if !matches!(inst.op.info().typing, Typing::Int | Typing::Shift) {
+    if !matches!(inst.op.typing(), Typing::Int | Typing::Shift) {
         return None;
     }
     for (bits, arg) in args.iter_mut().zip(module.args(value)) {

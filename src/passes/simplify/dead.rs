@@ -9,14 +9,19 @@ pub(super) struct Sweeper {
 }
 
 impl Sweeper {
+    pub fn reset(&mut self) {
+        self.live.clear();
+    }
+
     /// `order` has the reachable blocks, each after its dominators, with all operands resolved but
     /// those of phis. Going backwards through it meets each value after its users, except over a
-    /// back edge, so only those edges and unreachable code need a search.
+    /// back edge, so only those edges and unreachable code need a search. A lone block without
+    /// phis needs no `cfg`.
     pub fn sweep(
         &mut self,
         module: &mut Module,
         function: Function,
-        cfg: &Cfg,
+        cfg: Option<&Cfg>,
         order: &[Block],
         unreachable: &[Block],
     ) {
@@ -41,7 +46,8 @@ impl Sweeper {
                 let phi = module[block].phis[at];
                 if self.live[phi.index()] || acts(module, phi) {
                     self.mark_inputs(module, phi, |from| {
-                        cfg.rank(from).is_some_and(|from| Some(from) < cfg.rank(block))
+                        let rank = |block| cfg?.rank(block);
+ rank(from).is_some_and(|from| Some(from) < rank(block))
                     });
                 } else {
                     any_dead = true;

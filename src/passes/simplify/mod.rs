@@ -9,83 +9,140 @@ mod rules;
 mod twins;
 
 use dead::Sweeper;
-use rules::Rewrite;
+use rules::{Rewrite, Sight};
 use twins::Twins;
 
 use crate::ir::{
-    Block, Builder, Cfg, Effect, Flags, Inst, Module, Op, Operand, Reason, Type, Value,
+    Block, Builder, Cfg, Effect, Flags, Function, Inst, Module, Op, Operand, Reason, Type, Value,
 };
+use crate::spare::{self, Spare};
+
+#[derive(Default)]
+struct Simplifier {
+    twins: Twins,
+    sweeper: Sweeper,
+    /// Blocks are numbered as they are visited. This is the number of the function's first.
+    first_place: u32,
+    /// What stays of the block that is being visited.
+    kept: Vec<Value>,
+}
 
 #[inline(never)]
 pub fn run(module: &mut Module) {
-    let (mut cfg, mut sweeper) = (Cfg::default(), Sweeper::default());
-    let mut twins = Twins::new(module);
-    let mut spare = Vec::new();
-    let mut b = Builder::new(module);
-    for function in b.function_ids() {
-        twins.begin_function();
-        if let [only] = b[function].blocks[..]
-            && b[only].phis.is_empty()
+    thread_local!(static SPARE: Spare<Simplifier> = const { Spare::new() });
+    spare::with(&SPARE, module.value_bound(), |simplifier| {
+        simplifier.twins.reset(module);
+        simplifier.sweeper.reset();
+        simplifier.first_place = 0;
+        module.function_ids().for_each(|function| simplifier.function(module, function));
+    });
+}
+
+impl Simplifier {
+    fn function(&mut self, module: &mut Module, function: Function) {
+        if let [only] = module[function].blocks[..]
+            && module[only].phis.is_empty()
         {
-            simplify_block(&mut b, only, &cfg, &mut twins, &mut spare);
-            sweeper.sweep(&mut b, function, &cfg, &[only], &[]);
-            continue;
+            self.block(module, only, 0, None);
+            self.first_place += 1;
+            return self.sweeper.sweep(module, function, None, &[only], &[]);
         }
-        cfg.compute(&b, function);
-        for &block in cfg.order() {
-            if !b[block].phis.is_empty() {
-                simplify_phis(&mut b, block, &cfg, &mut spare);
+        let cfg = module.take_cfg(function);
+        for (rank, &block) in (0..).zip(cfg.order()) {
+            if !module[block].phis.is_empty() {
+                simplify_phis(&mut Builder::new(module), block, &cfg);
             }
-            simplify_block(&mut b, block, &cfg, &mut twins, &mut spare);
+            self.block(module, block, rank, Some(&cfg));
         }
-        let blocks = b[function].blocks.iter().copied();
-        let unreachable: Vec<_> = blocks.filter(|&block| !cfg.is_reachable(block)).collect();
-        sweeper.sweep(&mut b, function, &cfg, cfg.order(), &unreachable);
+        self.first_place += cfg.order().len() as u32;
+        let unreachable = cfg.unreachable();
+        self.sweeper.sweep(module, function, Some(&cfg), cfg.order(), &unreachable);
+        module.keep_cfg(cfg);
+    }
+
+    #[inline(never)]
+    fn block(&mut self, module: &mut Module, block: Block, rank: u32, cfg: Option<&Cfg>) {
+        let (first, twins) = (self.first_place, &mut self.twins);
+        let dominates = |place: u32| {
+            let above = |cfg: &Cfg| cfg.order().get(place.wrapping_sub(first) as usize).copied();
+            cfg.is_some_and(|cfg| above(cfg).is_some_and(|above| cfg.dominates(above, block)))
+        };
+        twins.cover(module);
+        let (mut values, kept) = (std::mem::take(&mut module[block].insts), &mut self.kept);
+        kept.clear();
+        for &value in &values {
+            let (mut sight, mut newest) = look_at_args(module, value);
+            if sight.contains(Sight::REMOVED) {
+                module.replace_operands(value);
+                (sight, newest) = look_at_args(module, value);
+            }
+            let Inst { op, flags, .. } = module[value];
+            let pure = op.effect() == Effect::Pure || flags.contains(Flags::INVARIANT);
+            if sight.intersects(Sight::wanted_by(op)) {
+                let stays = rewrite(module, block, value, kept);
+                twins.cover(module);
+                if !stays {
+                    continue;
+                }
+                (_, newest) = look_at_args(module, value);
+            }
+            if pure
+                && !flags.contains(Flags::PINNED)
+                && let Some(twin) =
+                    twins.find_or_add(module, value, newest, first + rank, dominates)
+            {
+                module.remove(value, Some(twin), Reason::Merged);
+                continue;
+            }
+            kept.push(value);
+        }
+        values.clone_from(kept);
+        module[block].insts = values;
     }
 }
 
-/// Simplifies `spare`, which holds what the block's phis turned into, and then the block.
-fn simplify_block(
-    b: &mut Builder,
-    block: Block,
-    cfg: &Cfg,
-    twins: &mut Twins,
-    spare: &mut Vec<Value>,
-) {
-    b.block = block;
-    spare.append(&mut b[block].insts);
-    for &value in &*spare {
-        b.resolve_operands(value);
-        let Inst { op, flags, ty, origin, .. } = b[value];
-        let pure = op.effect() == Effect::Pure || flags.contains(Flags::INVARIANT);
-        if !pure || flags.contains(Flags::PINNED) {
-            if op == Op::BranchConditional {
-                rules::branch(b, value);
-            }
-            b.keep(value);
-            continue;
-        }
-        b.origin = origin;
-        let rewrite =
-            if flags.contains(Flags::NON_UNIFORM) { Rewrite::Keep } else { rules::apply(b, value) };
-        match rewrite {
-            Rewrite::Constant(constant) => b.remove(value, Some(constant), Reason::Folded),
-            Rewrite::Existing(other) if b.ty(other) == ty => {
-                b.remove(value, Some(other), Reason::Identity)
-            }
-            _ => match twins.find_or_add(b, value, block, cfg) {
-                Some(twin) => b.remove(value, Some(twin), Reason::Merged),
-                None => b.keep(value),
-            },
-        }
+/// What kinds of operands an instruction has, and the one that was made last.
+#[inline(always)]
+fn look_at_args(module: &Module, value: Value) -> (Sight, Option<Value>) {
+    let (mut sight, mut newest) = (Sight::empty(), -1);
+    module.for_each_arg(value, |arg| {
+        sight |= Sight::of(module[arg].op);
+        newest = newest.max(i64::from(arg.0));
+    });
+    (sight, (newest >= 0).then_some(Value(newest as u32)))
+}
+
+/// Applies the rules, and returns whether the instruction stays. What they add ahead of it goes to
+/// `kept`.
+#[inline(never)]
+fn rewrite(module: &mut Module, block: Block, value: Value, kept: &mut Vec<Value>) -> bool {
+    let Inst { op, flags, ty, origin, .. } = module[value];
+    if op == Op::BranchConditional {
+        rules::branch(module, value);
+        return true;
     }
-    spare.clear();
+    if flags.intersects(Flags::PINNED | Flags::NON_UNIFORM) {
+        return true;
+    }
+    let mut b = Builder::new(module);
+    (b.block, b.origin) = (block, origin);
+    let outcome = rules::apply(&mut b, value);
+    if !b[block].insts.is_empty() {
+        kept.append(&mut b[block].insts);
+    }
+    let (replacement, reason) = match outcome {
+        Rewrite::Constant(constant) => (constant, Reason::Folded),
+        Rewrite::Existing(other) if b.ty(other) == ty => (other, Reason::Identity),
+        _ => return true,
+    };
+    b.remove(value, Some(replacement), reason);
+    false
 }
 
 /// Removes the phis that have one input, and makes a boolean of each that joins truth masks. The
-/// masks of those booleans go to `masks`.
-fn simplify_phis(b: &mut Builder, block: Block, cfg: &Cfg, masks: &mut Vec<Value>) {
-    let mut phis = std::mem::take(&mut b[block].phis);
+/// masks of those booleans start the block.
+fn simplify_phis(b: &mut Builder, block: Block, cfg: &Cfg) {
+    let (mut phis, mut masks) = (std::mem::take(&mut b[block].phis), Vec::new());
     phis.retain_mut(|phi| {
         b.resolve_operands(*phi);
         if !(b[*phi].flags - Flags::RELAXED).is_empty() {
@@ -103,6 +160,9 @@ fn simplify_phis(b: &mut Builder, block: Block, cfg: &Cfg, masks: &mut Vec<Value
         true
     });
     b[block].phis = phis;
+    if !masks.is_empty() {
+        b[block].insts.splice(..0, masks);
+    }
 }
 
 fn only_input(module: &Module, phi: Value, cfg: &Cfg) -> Option<Value> {

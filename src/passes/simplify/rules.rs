@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, Inst, Module, Op, Operand, Scalar, Type, Typing, Value, eval};
+use crate::ir::{by_op, Effect, Builder, Inst, Module, Op, Operand, Scalar, Type, Typing, Value, eval};
 use crate::passes::ssa::retyped;
 
 pub(super) enum Rewrite {
@@ -10,6 +10,48 @@ pub(super) enum Rewrite {
     Keep,
     Constant(Value),
     Existing(Value),
+}
+
+bitflags::bitflags! {
+    /// What an operand is to the rules. Most instructions have none that a rule could use.
+    #[derive(Clone, Copy)]
+    pub(super) struct Sight: u8 {
+        const ANY = 1;
+        const REMOVED = 1 << 1;
+        const CONSTANT = 1 << 2;
+        const NEGATION = 1 << 3;
+        const SELECTION = 1 << 4;
+        const COMPOSITE = 1 << 5;
+    }
+}
+
+impl Sight {
+    #[inline(always)]
+    pub fn of(op: Op) -> Self {
+        static TABLE: [Sight; Op::ALL.len()] = by_op!(|op| Sight::ANY.union(match op {
+            Op::Removed => Sight::REMOVED,
+            Op::Constant | Op::ConstantNull => Sight::CONSTANT,
+            Op::FNegate | Op::SNegate | Op::Not | Op::LogicalNot => Sight::NEGATION,
+            Op::Select => Sight::SELECTION,
+            Op::CompositeConstruct | Op::ConstantComposite | Op::CompositeInsert => Sight::COMPOSITE,
+            _ => Sight::empty(),
+        }));
+        TABLE[op as usize]
+    }
+
+    /// No rule applies to `op` unless it has one of these operands.
+    #[inline(always)]
+    pub fn wanted_by(op: Op) -> Self {
+        static TABLE: [Sight; Op::ALL.len()] = by_op!(|op| match (op, op.effect(), op.typing()) {
+            (Op::Bitcast | Op::CopyObject | Op::CompositeConstruct | Op::Select, ..) => Sight::ANY,
+            (Op::CompositeExtract, ..) => Sight::COMPOSITE,
+            (Op::BranchConditional, ..) => Sight::NEGATION,
+            (_, _, Typing::Other) => Sight::empty(),
+            (_, Effect::Pure, _) => Sight::CONSTANT.union(Sight::NEGATION).union(Sight::SELECTION),
+            _ => Sight::empty(),
+        });
+        TABLE[op as usize]
+    }
 }
 
 /// Instructions that a rule needs go to the builder's block, ahead of `value`.
@@ -22,7 +64,7 @@ pub(super) fn apply(b: &mut Builder, value: Value) -> Rewrite {
         Op::CompositeExtract => extract(b, value),
         Op::CompositeConstruct => construct(b, value),
         Op::Select => select(b, value),
-        _ if op.info().typing == Typing::Other || !ty.is_scalar() => Rewrite::Keep,
+        _ if !ty.is_scalar() => Rewrite::Keep,
         _ if b[b.arg(value, 0)].op == Op::Constant
             && let Some(constant) = fold(b, value) =>
         {

@@ -3,72 +3,80 @@
 //! Twins share all operands, so each instruction is listed under its newest one. That needs no
 //! hashing, and looks only at memory that was touched a moment ago.
 
-use crate::ir::{Block, Cfg, Module, Op, Value};
+use crate::ir::{Module, Op, Value};
 
 /// How far back a list is searched. It keeps a much-used operand from costing quadratic time.
 const SEARCHED: usize = 24;
+/// Ends a list.
+const END: Value = Value(u32::MAX);
 
-/// An instruction that later ones may be twins of.
 #[derive(Clone, Copy)]
-struct Entry {
-    value: Value,
-    block: Block,
-    /// The entry listed before it under the same operand.
-    previous: u32,
+struct Node {
+    /// The last instruction that is listed under this value.
+    last: Value,
+    /// The instruction listed before this one, under the same operand.
+    previous: Value,
+    /// What the caller numbers this one's block.
+    place: u32,
 }
 
-/// Entries are named by their index plus one, so that a zeroed table is an empty one.
+const UNLISTED: Node = Node { last: END, previous: END, place: u32::MAX };
+
+#[derive(Default)]
 pub(super) struct Twins {
-    entries: Vec<Entry>,
-    /// For each descriptor and then each value, the last entry listed under it. A handle without
-    /// an index has no operand, and stands under its descriptor.
-    last: Vec<u32>,
-    /// The entries up to this one are of other functions.
-    foreign: u32,
+    nodes: Vec<Node>,
+    /// A handle without an index has no operand, and is listed under its descriptor.
+    handles: Vec<Value>,
 }
 
 impl Twins {
-    pub fn new(module: &Module) -> Self {
-        let last = vec![0; module.descriptors.len() + module.value_bound() + 16];
-        Self { entries: Vec::with_capacity(module.value_bound() / 2), last, foreign: 0 }
+    pub fn reset(&mut self, module: &Module) {
+        self.nodes.clear();
+        self.nodes.resize(module.value_bound(), UNLISTED);
+        self.handles.clear();
+        self.handles.resize(module.descriptors.len(), END);
     }
 
-    pub fn begin_function(&mut self) {
-        self.foreign = self.entries.len() as u32;
-    }
-
+    /// Makes room for the values that were added since.
     #[inline]
+    pub fn cover(&mut self, module: &Module) {
+        if self.nodes.len() < module.value_bound() {
+            self.nodes.resize(module.value_bound() + 16, UNLISTED);
+        }
+    }
+
+    /// A twin of `value` at its own `place`, or at one that `dominates` accepts.
+    #[inline(always)]
     pub fn find_or_add(
         &mut self,
         module: &Module,
         value: Value,
-        block: Block,
-        cfg: &Cfg,
+        newest: Option<Value>,
+        place: u32,
+        dominates: impl Fn(u32) -> bool,
     ) -> Option<Value> {
-        let inst = &module[value];
-        let mut after_newest = 0;
-        module.for_each_arg(value, |arg| after_newest = after_newest.max(arg.index() + 1));
-        let list = match after_newest {
-            0 if inst.op == Op::Handle => module.literal(value, 0) as usize,
-            0 => return None,
-            _ => module.descriptors.len() + after_newest - 1,
-        };
-        if self.last.len() <= list {
-            self.last.resize(list + 16, 0);
-        }
-        let previous = self.last[list];
-        let (mut at, mut left) = (previous, SEARCHED);
-        while at > self.foreign && left > 0 {
-            let entry = self.entries[at as usize - 1];
-            if module.are_alike(entry.value, value)
-                && (entry.block == block || cfg.dominates(entry.block, block))
-            {
-                return Some(entry.value);
+        let nodes = &mut self.nodes[..];
+        let last = match newest {
+            Some(newest) => &mut nodes[newest.index()].last,
+            None if module[value].op == Op::Handle => {
+                &mut self.handles[module.literal(value, 0) as usize]
             }
-            (at, left) = (entry.previous, left - 1);
+            None => return None,
+        };
+        let previous = std::mem::replace(last, value);
+        let (mut other, mut left) = (previous, SEARCHED);
+        while let Some(node) = nodes.get(other.index()).filter(|_| left > 0) {
+            if module.are_alike(other, value) && (node.place == place || dominates(node.place)) {
+                match newest {
+                    Some(newest) => nodes[newest.index()].last = previous,
+                    None => self.handles[module.literal(value, 0) as usize] = previous,
+                }
+                return Some(other);
+            }
+            (other, left) = (node.previous, left - 1);
         }
-        self.entries.push(Entry { value, block, previous });
-        self.last[list] = self.entries.len() as u32;
+        let node = &mut nodes[value.index()];
+        (node.previous, node.place) = (previous, place);
         None
     }
 }

@@ -25,21 +25,23 @@ use crate::ir::{Builder, Cfg, Merge, Module, Origin};
 pub const MAX_DEPTH: usize = 1023;
 
 pub fn run(module: &mut Module) -> Result<()> {
-    let mut graph = Graph::default();
-    let (mut tree, mut definitions) = (tree::Tree::default(), repair::Definitions::new());
+    let (mut loops, mut tree) = (Loops::default(), tree::Tree::default());
+    let mut definitions = repair::Definitions::new();
     for function in module.function_ids() {
         match module[function].blocks[..] {
             _ if module[function].structured => continue,
             [] => {}
             [only] => module[only].merge = Merge::None,
             _ => {
+                let mut graph = Graph { cfg: module.take_cfg(function), loops: &mut loops };
                 let b = &mut Builder::new(module);
                 b.function = function;
                 prepare::run(b, &mut graph)?;
                 tree.compute(b, &graph);
                 let stand_ins = repair::run(b, &graph, &tree, &mut definitions)?;
-                nest::run(b, &graph.loops, &tree)?;
+                nest::run(b, graph.loops, &tree)?;
                 repair::tidy(b, &stand_ins);
+                module.keep_cfg(graph.cfg);
             }
         }
         module[function].structured = true;
@@ -48,13 +50,12 @@ pub fn run(module: &mut Module) -> Result<()> {
 }
 
 /// The analyses of the function at hand.
-#[derive(Default)]
-struct Graph {
-    cfg: Cfg,
-    loops: Loops,
+struct Graph<'l> {
+    cfg: Box<Cfg>,
+    loops: &'l mut Loops,
 }
 
-impl Graph {
+impl Graph<'_> {
     fn compute(&mut self, b: &Builder) {
         self.cfg.compute(b, b.function);
         self.loops.compute(b, b.function, &self.cfg);

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::ir::{Block, Builder, Cfg, Merge, Op, Operand, Reason};
 
 pub fn run(b: &mut Builder, graph: &mut Graph) -> Result<()> {
-    graph.compute(b);
+    graph.loops.compute(b, b.function, &graph.cfg);
     if let Some(id) = graph.loops.ids().find(|&id| graph.loops[id].depth as usize > MAX_DEPTH) {
         return Err(too_deep(b[graph.loops[id].header].origin));
     }

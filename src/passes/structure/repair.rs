@@ -25,7 +25,7 @@ type Exits = Option<(u32, u32)>;
 pub type Definitions = Vec<Option<(Block, u32)>>;
 
 struct Repair<'a> {
-    graph: &'a Graph,
+    graph: &'a Graph<'a>,
     tree: &'a Tree,
     /// For each loop, the places where a value that comes before all its exits stays available.
     reach: Vec<Range<u32>>,

@@ -106,7 +106,7 @@ impl<'a> Ranges<'a> {
             Op::Bitcast | Op::CopyObject => arg(0),
             Op::Load | Op::CompositeExtract => self.read(value),
             op if op.info().operands == "vv"
-                && matches!(op.info().typing, Typing::Int | Typing::Shift) =>
+                && matches!(op.typing(), Typing::Int | Typing::Shift) =>
             {
                 combine(op, arg(0)?, arg(1)?)
             }
@@ -239,7 +239,7 @@ fn evaluate(
     }
     match inst.op {
         Op::Bitcast => Some(args[0]),
-        op if op.info().typing == Typing::Other => None,
+        op if op.typing() == Typing::Other => None,
         op => Some(eval::scalar(op, inst.ty.scalar()?, operand.scalar()?, args)?.bits),
     }
 }

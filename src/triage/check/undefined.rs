@@ -171,7 +171,7 @@ impl Search<'_> {
             Op::Select => parts(0) | parts(1) & parts(2),
             Op::BitwiseAnd | Op::LogicalAnd | Op::LogicalOr => parts(0) & parts(1),
             Op::BitFieldInsert | Op::VectorInsertDynamic | Op::FMix | Op::Opaque => 0,
-            _ if op.info().typing != Typing::Other => {
+            _ if op.typing() != Typing::Other => {
                 (0..operands.len()).fold(0, |all, at| all | parts(at))
             }
             Op::CopyObject => parts(0),

@@ -178,7 +178,7 @@ impl Bench<'_> {
             let (inst, uses) = (self.sides[SOURCE].module[node.value], record.uses(node));
             let float = inst.ty.scalar().filter(|scalar| scalar.is_float());
             match node.role {
-                Role::Compute(op) if op.info().typing == Typing::Float && float.is_some() => {
+                Role::Compute(op) if op.typing() == Typing::Float && float.is_some() => {
                     (case.float, case.precise) = (float, inst.flags.contains(Flags::PRECISE));
                     break;
                 }

@@ -307,7 +307,7 @@ impl Bench<'_> {
             let (op, operands) = (module[value].op, module.operands(value).iter());
             let constants =
                 operands.clone().filter_map(|operand| module.constant_bits(operand.value()?));
-            match op.info().typing {
+            match op.typing() {
                 Typing::IntTest | Typing::FloatTest => words.extend(constants.flat_map(|bits| {
                     [bits as u32, (bits as u32).wrapping_add(1), (bits as u32).wrapping_sub(1)]
                 })),

@@ -96,7 +96,7 @@ proptest! {
 #[test]
 fn every_typed_operation_has_a_result() {
     for &op in
-        Op::ALL.iter().filter(|op| op.effect() == Effect::Pure && op.info().typing != Typing::Other)
+        Op::ALL.iter().filter(|op| op.effect() == Effect::Pure && op.typing() != Typing::Other)
     {
         assert!(eval::scalar(op, Scalar::F32, Scalar::F32, [0; 4]).is_some(), "{op:?}");
     }

@@ -85,7 +85,7 @@ struct Lifter<'a, 'm> {
     bindings: Vec<((Class, u32, u32), usize)>,
     sample_positions: SamplePositions,
     queries: Queries,
-    cfg: Cfg,
+    cfg: Box<Cfg>,
     /// The instructions and values of all the bodies lifted so far, with their repeats.
     visited: usize,
     io: Io<'a>,
@@ -104,6 +104,7 @@ pub fn lift(
     module: &mut Module,
 ) -> Result<()> {
     module.reserve(source.instructions.len() * 2 + 64);
+    let cfg = module.spare_cfg();
     let mut lifter = Lifter {
         b: Builder::new(module),
         source,
@@ -119,7 +120,7 @@ pub fn lift(
         bindings: Vec::new(),
         sample_positions: SamplePositions::default(),
         queries: Queries::default(),
-        cfg: Cfg::default(),
+        cfg,
         visited: 0,
         io: Io::new(ExecutionModel::GLCompute, profile),
         stage: Stage::default(),
@@ -133,6 +134,7 @@ pub fn lift(
         let place = source.place(entry.span);
         lifter.entry_point(entry).map_err(|error| error.in_row(entry.origin).at(place))?;
     }
+    lifter.b.keep_cfg(lifter.cfg);
     match program.entries.first() {
         _ if !lifter.b.entry_points.is_empty() => Ok(()),
         Some(node) => Err(error!("{} is a work graph node, which Vulkan does not have", node.name)

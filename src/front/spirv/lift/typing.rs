@@ -12,7 +12,7 @@ use crate::ir::{
 pub(super) fn fits(module: &Module, value: Value) -> bool {
     let inst = Typed { module, value, result: module[value].ty };
     check_types(module, value).is_ok()
-        && match module[value].op.info().typing {
+        && match module[value].op.typing() {
             Typing::Other => inst.is_complete() && inst.particular(),
             Typing::Shift => inst.shift(),
             Typing::Convert => inst.conversion(),
