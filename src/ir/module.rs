@@ -1,5 +1,6 @@
 //! A shader in the IR: plain, clonable data in vectors keyed by ids.
 
+use std::mem::take;
 use std::ops::{Index, IndexMut};
 
 use rspirv::spirv::{
@@ -195,6 +196,16 @@ struct Leftovers {
     cfg: Option<Box<Cfg>>,
 }
 
+impl Leftovers {
+    #[inline]
+    fn keep(&mut self, mut list: Vec<Value>) {
+        if self.lists.len() < MAX_LEFTOVER_LISTS {
+            list.clear();
+            self.lists.push(list);
+        }
+    }
+}
+
 impl Clone for Leftovers {
     fn clone(&self) -> Self {
         Self::default()
@@ -221,13 +232,10 @@ impl Module {
         let Self {
             types, insts, pool, constants, undefined, small_constants, blocks, functions, entry_points, variables, kept, descriptors, views, annotations, names, notes, assumptions, capabilities, header, leftovers,
         } = self;
-        let locals = functions.drain(..).map(|function| function.locals);
-        for mut list in blocks.drain(..).rev().map(|block| block.insts).chain(locals) {
-            if leftovers.lists.len() < MAX_LEFTOVER_LISTS {
-                list.clear();
-                leftovers.lists.push(list);
-            }
-        }
+        // In this order, the next module's first function and block get the first ones' lists.
+        blocks.iter_mut().rev().for_each(|block| leftovers.keep(take(&mut block.insts)));
+        functions.iter_mut().rev().for_each(|function| leftovers.keep(take(&mut function.locals)));
+        spare::clear!(blocks, functions);
         leftovers.cfg.iter_mut().for_each(|cfg| cfg.forget());
         spare::clear!(types, insts, pool, constants, undefined, entry_points, variables, kept);
         spare::clear!(descriptors, views, annotations, names, notes, assumptions, capabilities);
@@ -236,8 +244,14 @@ impl Module {
 
     /// An empty list, which may have room already.
     #[inline]
-    pub(super) fn new_list(&mut self) -> Vec<Value> {
+    pub fn new_list(&mut self) -> Vec<Value> {
         self.leftovers.lists.pop().unwrap_or_default()
+    }
+
+    /// Leaves a list's memory to [`new_list`](Self::new_list).
+    #[inline]
+    pub fn keep_list(&mut self, list: Vec<Value>) {
+        self.leftovers.keep(list);
     }
 
     /// The graph of a function. Most steps leave the graph as it is, so the one that was given to
@@ -386,7 +400,7 @@ impl Module {
     }
 
     /// Operand `index`, which the opcode table says is a literal.
-    #[inline]
+    #[inline(always)]
     pub fn literal(&self, value: Value, index: usize) -> u32 {
         self.operands(value)[index].literal().expect("the opcode table lists a literal here")
     }

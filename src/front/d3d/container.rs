@@ -1,5 +1,7 @@
 //! The `DXBC` container: a header with a checksum, and parts that are named by four letters.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
 
 use crate::error::{Error, Result, error};
@@ -47,15 +49,20 @@ impl<'a> Part<'a> {
         error.at_byte(self.offset + at.min(self.data.len()))
     }
 
+    #[inline]
     pub fn bytes(&self, at: usize, length: usize) -> Result<&'a [u8]> {
-        let bytes = self.data.get(at..).and_then(|rest| rest.get(..length));
-        bytes.ok_or_else(|| {
-            let size = self.data.len();
-            self.fault(at, format_args!("has {size} bytes, too few to hold {length} at {at}"))
-        })
+        self.data.get(at..at.wrapping_add(length)).ok_or_else(|| self.too_short(at, length))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn too_short(self, at: usize, length: usize) -> Error {
+        let size = self.data.len();
+        self.fault(at, format_args!("has {size} bytes, too few to hold {length} at {at}"))
     }
 
     /// `N` little-endian words.
+    #[inline]
     pub fn words<const N: usize>(&self, at: usize) -> Result<[u32; N]> {
         let (words, _) = self.bytes(at, N * 4)?.as_chunks();
         Ok(std::array::from_fn(|index| u32::from_le_bytes(words[index])))
@@ -88,15 +95,23 @@ impl<'a> Part<'a> {
     }
 }
 
+/// Where the data of a part is.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    tag: [u8; 4],
+    offset: u32,
+    length: u32,
+}
+
 #[derive(Clone, Debug)]
 pub struct Container<'a> {
     /// The file without whatever follows the size that its header gives.
-    pub bytes: &'a [u8],
-    pub parts: SmallVec<[Part<'a>; 8]>,
+    pub bytes: Cow<'a, [u8]>,
+    entries: SmallVec<[Entry; 8]>,
 }
 
 impl<'a> Container<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn parse(file: &'a [u8]) -> Result<Self> {
         let mut whole = Part { tag: *MAGIC, offset: 0, data: file };
         if !file.starts_with(MAGIC) {
@@ -116,20 +131,28 @@ impl<'a> Container<'a> {
             return Err(whole.fault(COUNT_OFFSET, cause));
         }
         whole.data = &file[..size as usize];
-        let mut parts = SmallVec::new();
+        let mut entries = SmallVec::new();
         for entry in whole.table(HEADER_BYTES as u32, count, 4)? {
             let [start] = whole.words(entry)?;
             let [tag, length] = whole.words(start as usize)?;
-            let offset = start as usize + 8;
-            let data = whole.bytes(offset, length as usize)?;
-            parts.push(Part { tag: tag.to_le_bytes(), offset, data });
+            whole.bytes(start as usize + 8, length as usize)?;
+            entries.push(Entry { tag: tag.to_le_bytes(), offset: start + 8, length });
         }
-        Ok(Self { bytes: whole.data, parts })
+        Ok(Self { bytes: whole.data.into(), entries })
+    }
+
+    #[inline]
+    pub fn into_owned(self) -> Container<'static> {
+        Container { bytes: self.bytes.into_owned().into(), entries: self.entries }
     }
 
     /// The first part with the earliest of `tags` that any part has.
-    pub fn part(&self, tags: &[&[u8; 4]]) -> Option<Part<'a>> {
-        tags.iter().find_map(|&tag| self.parts.iter().find(|part| part.tag == *tag)).copied()
+    #[inline]
+    pub fn part(&self, tags: &[&[u8; 4]]) -> Option<Part<'_>> {
+        let entries = &self.entries[..];
+        let found = tags.iter().find_map(|&tag| entries.iter().find(|entry| entry.tag == *tag))?;
+        let offset = found.offset as usize;
+        Some(Part { tag: found.tag, offset, data: &self.bytes[offset..][..found.length as usize] })
     }
 
     pub fn features(&self) -> Features {

@@ -1,6 +1,6 @@
 //! Signatures: what a stage's input and output registers hold.
 
-use super::container::{Container, Part};
+use super::container::Part;
 use crate::error::Result;
 use crate::ir::{Origin, Text, Type};
 
@@ -143,35 +143,21 @@ impl Element {
     }
 }
 
-/// The signature parts of a container. One that is absent is empty.
-#[derive(Clone, Debug, Default)]
-pub struct Signatures {
-    pub inputs: Vec<Element>,
-    pub outputs: Vec<Element>,
-    pub patch_constants: Vec<Element>,
-}
+/// The parts that may hold each signature, the newest kind first.
+pub const INPUT_TAGS: &[&[u8; 4]] = &[b"ISG1", b"ISGN"];
+pub const OUTPUT_TAGS: &[&[u8; 4]] = &[b"OSG1", b"OSG5", b"OSGN"];
+pub const PATCH_TAGS: &[&[u8; 4]] = &[b"PSG1", b"PCSG"];
 
-impl Signatures {
-    pub fn read(container: &Container) -> Result<Self> {
-        let read = |tags| container.part(tags).map_or(Ok(Vec::new()), |part| elements(&part));
-        Ok(Self {
-            inputs: read(&[b"ISG1", b"ISGN"])?,
-            outputs: read(&[b"OSG1", b"OSG5", b"OSGN"])?,
-            patch_constants: read(&[b"PSG1", b"PCSG"])?,
-        })
-    }
-}
-
-fn elements(part: &Part) -> Result<Vec<Element>> {
+/// The elements of a signature part.
+#[inline(always)]
+pub fn elements(part: Part<'_>) -> Result<impl ExactSizeIterator<Item = Result<Element>>> {
     let (has_stream, has_precision) = (matches!(part.tag[3], b'1' | b'5'), part.tag[3] == b'1');
     let size = 24 + 4 * (usize::from(has_stream) + usize::from(has_precision));
     let [count, start] = part.words(0)?;
     if count as usize > MAX_ELEMENTS {
         return Err(part.fault(0, format_args!("has {count} elements, and {MAX_ELEMENTS} fit")));
     }
-    let records = part.table(start, count, size)?;
-    let mut elements = Vec::with_capacity(records.len());
-    for at in records {
+    Ok(part.table(start, count, size)?.map(move |at| {
         let [stream] = if has_stream { part.words(at)? } else { [0] };
         let fields = at + 4 * usize::from(has_stream);
         let [name, semantic_index, system, ty, register, masks] = part.words(fields)?;
@@ -187,14 +173,13 @@ fn elements(part: &Part) -> Result<Vec<Element>> {
         };
         let mask = (masks & 0xf).max(1);
         let first_column = mask.trailing_zeros();
-        elements.push(Element {
+        Ok(Element {
             semantic_index,
             system: SystemValue::from_code(system),
             first_column,
             stream,
             minimum_precision: precision != 0,
             ..Element::new(part.name(name)?, ty, register, mask.ilog2() + 1 - first_column)
-        });
-    }
-    Ok(elements)
+        })
+    }))
 }

@@ -35,23 +35,14 @@ pub fn decode(bytes: &[u8], _path: Option<&Path>, _profile: &Profile) -> Result<
         }
     };
     let reflection = container.part(&[b"RDEF"]).map(|part| Reflection::read(&part)).transpose();
-    Ok(Box::new(Dxbc {
-        program: Program::decode(&code)?,
-        reflection,
-        bytes: container.bytes.into(),
-    }))
+    let program = Program::decode(&code)?;
+    Ok(Box::new(Dxbc { program, reflection, container: container.into_owned() }))
 }
 
 struct Dxbc {
-    bytes: Box<[u8]>,
+    container: Container<'static>,
     program: Program,
     reflection: Result<Option<Reflection>>,
-}
-
-impl Dxbc {
-    fn container(&self) -> Container<'_> {
-        Container::parse(&self.bytes).expect("the same bytes were parsed when they were decoded")
-    }
 }
 
 impl Listing for Dxbc {
@@ -97,18 +88,19 @@ impl Shader for Dxbc {
         let nameless = self.reflection.as_ref().err();
         let nameless = nameless
             .map(|it| error!("{}, so resources have no names", it.message()).at(it.place()));
-        checksum_warning(&self.bytes).into_iter().chain(nameless).collect()
+        let mut warnings = Vec::from_iter(checksum_warning(&self.container.bytes));
+        warnings.extend(nameless);
+        warnings
     }
 
     fn root_signature(&self) -> Option<(&[u8], usize)> {
-        self.container().part(&[b"RTS0"]).map(|part| (part.data, part.offset))
+        self.container.part(&[b"RTS0"]).map(|part| (part.data, part.offset))
     }
 
     fn lift(&self, profile: &Profile, module: &mut Module) -> Result<()> {
-        let container = self.container();
         lift::lift(
             &self.program,
-            &container,
+            &self.container,
             self.reflection.as_ref().ok().and_then(Option::as_ref),
             profile,
             module,

@@ -6,9 +6,59 @@ macro_rules! opcodes {
         #[repr(u8)]
         pub enum Opcode { $($variant,)* }
 
-        static TABLE: &[(Opcode, &str, &str)] = &[$((Opcode::$variant, $name, $operands),)*];
-        static DESTINATIONS: &[u8] = &[$(capitals($operands.as_bytes()),)*];
+        static NAMES: [&str; COUNT] = [$($name,)*];
+        static OPERANDS: [&str; COUNT] = [$($operands,)*];
+        static NUMBERED: [Option<Opcode>; COUNT] =
+            [$(if $name.is_empty() { None } else { Some(Opcode::$variant) },)*];
+        static ROLES: [Role; COUNT] = [$(role(Opcode::$variant, $operands.as_bytes()),)*];
+        const COUNT: usize = [$(Opcode::$variant,)*].len();
+        static LITERALS: [u8; COUNT] = [$(literals($operands.as_bytes()),)*];
+        static DESTINATIONS: [u8; COUNT] = [$(capitals($operands.as_bytes()),)*];
     };
+}
+
+/// What an instruction does to the program around it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Starts the program, a phase or a subroutine.
+    Begins,
+    Declares,
+    /// Opens, divides or closes a construct.
+    Nests,
+    /// Gives 32-bit results that depend on the values of its sources alone.
+    Computes,
+    Other,
+}
+
+const fn role(opcode: Opcode, letters: &[u8]) -> Role {
+    use Opcode::*;
+    const fn within(opcode: Opcode, first: Opcode, last: Opcode) -> bool {
+        first as u8 <= opcode as u8 && opcode as u8 <= last as u8
+    }
+    const fn are_values(letters: &[u8]) -> bool {
+        match letters {
+            [b'r' | b'D' | b'd' | b'l', ..] => false,
+            [_, rest @ ..] => are_values(rest),
+            [] => true,
+        }
+    }
+    match opcode {
+        Version | HsControlPointPhase | HsForkPhase | HsJoinPhase | Label => Role::Begins,
+        If | Else | EndIf | Loop | EndLoop | Switch | Case | Default | EndSwitch => Role::Nests,
+        DclGsInstances | CustomData | HsDecls => Role::Declares,
+        _ if within(opcode, DclResource, DclGlobalFlags) => Role::Declares,
+        _ if within(opcode, DclStream, DclResourceStructured) => Role::Declares,
+        EvalSnapped | EvalSampleIndex | EvalCentroid => Role::Other,
+        _ if capitals(letters) != 0 && are_values(letters) => Role::Computes,
+        _ => Role::Other,
+    }
+}
+
+const fn literals(letters: &[u8]) -> u8 {
+    match letters {
+        [first, rest @ ..] => (*first == b'l') as u8 + literals(rest),
+        [] => 0,
+    }
 }
 
 const fn capitals(letters: &[u8]) -> u8 {
@@ -108,11 +158,11 @@ opcodes! {
 
 impl Opcode {
     pub fn from_number(number: u32) -> Option<Self> {
-        TABLE.get(number as usize).filter(|row| !row.1.is_empty()).map(|row| row.0)
+        *NUMBERED.get(number as usize)?
     }
 
     pub fn name(self) -> &'static str {
-        TABLE[self as usize].1
+        NAMES[self as usize]
     }
 
     /// A letter for each operand. A capital is a destination: `F` may saturate, `I` may not, and `D`
@@ -120,7 +170,14 @@ impl Opcode {
     /// `b`its. `r` is a register that is only named, and `l` a plain word.
     #[inline]
     pub fn operands(self) -> &'static [u8] {
-        TABLE[self as usize].2.as_bytes()
+        OPERANDS[self as usize].as_bytes()
+    }
+
+    /// How many operands it has, and how many plain words.
+    #[inline]
+    pub fn counts(self) -> (usize, usize) {
+        let literals = usize::from(LITERALS[self as usize]);
+        (self.operands().len() - literals, literals)
     }
 
     /// How many of its first operands are destinations.
@@ -134,10 +191,13 @@ impl Opcode {
         matches!(self.operands(), [b'D', ..] | [_, b'd', ..])
     }
 
+    #[inline]
+    pub fn role(self) -> Role {
+        ROLES[self as usize]
+    }
+
     pub fn is_declaration(self) -> bool {
-        (Self::DclResource..=Self::DclGlobalFlags).contains(&self)
-            || (Self::DclStream..=Self::DclResourceStructured).contains(&self)
-            || matches!(self, Self::DclGsInstances | Self::CustomData | Self::HsDecls)
+        self.role() == Role::Declares
     }
 
     /// Whether it tests an operand for zero or not zero.

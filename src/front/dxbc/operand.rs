@@ -11,7 +11,8 @@ macro_rules! files {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum File { $($variant,)* }
 
-        static FILES: &[(File, &str)] = &[$((File::$variant, $name),)*];
+        static FILES: &[File] = &[$(File::$variant,)*];
+        static NAMES: &[&str] = &[$($name,)*];
     };
 }
 
@@ -31,7 +32,7 @@ files! {
 
 impl File {
     pub fn name(self) -> &'static str {
-        FILES[self as usize].1
+        NAMES[self as usize]
     }
 }
 
@@ -85,7 +86,7 @@ impl Operand {
         depth: usize,
     ) -> Result<()> {
         let token = take(words)?;
-        let Some(&(file, _)) = FILES.get((token >> 12 & 0xff) as usize) else {
+        let Some(&file) = FILES.get((token >> 12 & 0xff) as usize) else {
             bail!("there is no operand type {}", token >> 12 & 0xff);
         };
         self.file = file;
@@ -109,10 +110,14 @@ impl Operand {
                 self.extension = last;
             }
         }
-        match file {
-            File::Immediate32 | File::Immediate64 => self.decode_immediate(words),
-            _ => self.decode_indexes(token, words, relatives, depth),
+        // The number of indexes, and above it how each is given, where 0 is as one word.
+        match (file, token >> 20 & 0x7ff) {
+            (File::Immediate32 | File::Immediate64, _) => self.decode_immediate(words)?,
+            (_, 1) => (self.dimensions, self.words[0]) = (1, take(words)?),
+            (_, 2) => (self.dimensions, self.words[0], self.words[1]) = (2, take(words)?, take(words)?),
+            _ => *words = self.decode_indexes(token, words, relatives, depth)?,
         }
+        Ok(())
     }
 
     #[inline(always)]
@@ -122,54 +127,37 @@ impl Operand {
             let second = if self.file == File::Immediate32 { first } else { take(words)? };
             (self.swizzle, self.words) = (IDENTITY, [first, second, first, second]);
         } else {
-            self.words = [first, take(words)?, take(words)?, take(words)?];
+            let Some((&[y, z, w], rest)) = words.split_first_chunk() else { return Err(cut_short()) };
+            (self.words, *words) = ([first, y, z, w], rest);
         }
         Ok(())
     }
 
-    #[inline(always)]
-    fn decode_indexes(
-        &mut self,
-        token: u32,
-        words: &mut &[u32],
-        relatives: &mut Vec<Self>,
-        depth: usize,
-    ) -> Result<()> {
-        self.dimensions = (token >> 20 & 3) as u8;
-        for axis in 0..(token >> 20 & 3) as usize {
-            let form = token >> (22 + 3 * axis) & 7;
-            if form == 0 {
-                self.words[axis] = take(words)?;
-                continue;
-            }
-            ensure!(
-                matches!(form, 2 | 3),
-                "index representation {form} is not in any shader model"
-            );
-            if form == 3 {
-                self.words[axis] = take(words)?;
-            }
-            *words = Self::decode_relative(words, relatives, depth + 1)?;
-            self.relative[axis] = relatives.len() as u32;
-        }
-        Ok(())
-    }
-
-    /// Returns the words after the register. It is kept out of line, so that the recursion does not
+    /// Returns the words after the indexes. It is kept out of line, so that the recursion does not
     /// stop `decode` from being inlined.
     #[inline(never)]
-    fn decode_relative<'w>(
+    fn decode_indexes<'w>(
+        &mut self,
+        token: u32,
         mut words: &'w [u32],
         relatives: &mut Vec<Self>,
         depth: usize,
     ) -> Result<&'w [u32]> {
-        ensure!(
-            depth <= MAX_INDEX_DEPTH,
-            "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}"
-        );
-        let mut register = Self::BLANK;
-        register.decode(&mut words, relatives, depth)?;
-        relatives.push(register);
+        self.dimensions = (token >> 20 & 3) as u8;
+        for axis in 0..(token >> 20 & 3) as usize {
+            let form = token >> (22 + 3 * axis) & 7;
+            ensure!(matches!(form, 0 | 2 | 3), "index representation {form} is not in any shader model");
+            if form != 2 {
+                self.words[axis] = take(&mut words)?;
+            }
+            if form != 0 {
+                ensure!(depth < MAX_INDEX_DEPTH, "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}");
+                let mut register = Self::BLANK;
+                register.decode(&mut words, relatives, depth + 1)?;
+                relatives.push(register);
+                self.relative[axis] = relatives.len() as u32;
+            }
+        }
         Ok(words)
     }
 
@@ -182,9 +170,7 @@ impl Operand {
     /// Turns a value for each component into one for each lane.
     #[inline]
     pub fn swizzle<T: Copy>(&self, values: &mut [T; 4]) {
-        if self.selection == Selection::One {
-            *values = [values[self.component(0)]; 4];
-        } else if self.swizzle != IDENTITY {
+        if self.swizzle != IDENTITY {
             *values = std::array::from_fn(|lane| values[self.component(lane)]);
         }
     }
@@ -192,11 +178,7 @@ impl Operand {
     /// The components that the lanes in `mask` read.
     #[inline]
     pub fn components(&self, mask: u8) -> u8 {
-        match self.swizzle {
-            IDENTITY => mask,
-            _ if self.selection == Selection::One && mask != 0 => self.mask,
-            _ => lanes(mask).fold(0, |all, lane| all | 1 << self.component(lane)),
-        }
+        COMPONENTS[usize::from(self.swizzle)][usize::from(mask & 0xf)]
     }
 
     /// The place among the relative operands of the register that is added to an index.
@@ -234,6 +216,20 @@ impl Operand {
 /// `.xyzw`
 const IDENTITY: u8 = 0xe4;
 
+/// For each swizzle and each mask of lanes, the components that those lanes read.
+static COMPONENTS: [[u8; 16]; 256] = {
+    let (mut table, mut at) = ([[0; 16]; 256], 0);
+    while at < 256 * 16 {
+        let (swizzle, mask): (usize, usize) = (at / 16, at % 16);
+        if mask != 0 {
+            let component = swizzle >> (2 * mask.trailing_zeros()) & 3;
+            table[swizzle][mask] = table[swizzle][mask & (mask - 1)] | 1 << component;
+        }
+        at += 1;
+    }
+    table
+};
+
 /// The numbers of the bits of a mask, from the lowest.
 #[inline]
 pub fn lanes(mask: impl Into<u32>) -> impl Iterator<Item = usize> + Clone {
@@ -254,6 +250,6 @@ pub fn take(words: &mut &[u32]) -> Result<u32> {
 }
 
 #[cold]
-fn cut_short() -> Error {
+pub fn cut_short() -> Error {
     Error::new("the instruction ends before its operands do")
 }

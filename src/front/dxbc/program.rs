@@ -1,40 +1,52 @@
 //! The tokens of a program, split into instructions and operands. The listing and the lifter both
 //! read this.
 
-use super::opcode::Opcode;
-use super::operand::{Operand, take};
-use crate::error::{Error, Result, bail, ensure, error};
+use super::opcode::{Opcode, Role};
+use super::operand::{Operand, cut_short, take};
+use crate::error::{Error, Result, bail, error};
 use crate::front::d3d::container::Part;
 use crate::ir::{Origin, Stage};
 
 /// The class of custom data that is an immediate constant buffer.
 pub const IMMEDIATE_CONSTANT_BUFFER: u32 = 3;
 
-/// An instruction as it is kept. All but `depth` are indexes into its program's vectors.
+/// An instruction as it is kept. From `start` on, the fields are indexes into its program's vectors.
 #[derive(Clone, Copy, Debug)]
 struct Row {
     opcode: Opcode,
     depth: u16,
+    token: u32,
     start: u32,
-    /// Where the operands start, after any extended opcode tokens.
-    body: u32,
     literals: u32,
     end: u32,
     operands: (u32, u32),
+}
+
+impl Row {
+    /// One whose words are all plain.
+    fn raw(opcode: Opcode, token: u32, start: usize, length: usize) -> Self {
+        let (start, end) = (start as u32, (start + length) as u32);
+        Self { opcode, depth: 0, token, start, literals: start + 1, end, operands: (0, 0) }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction<'a> {
     pub opcode: Opcode,
     pub token: u32,
-    /// The extended opcode tokens.
-    pub extensions: &'a [u32],
     pub operands: &'a [Operand],
-    /// Its plain words: at least as many as its opcode lists.
-    pub literals: &'a [u32],
+    row: &'a Row,
+    /// Of the whole program.
+    words: &'a [u32],
 }
 
-impl Instruction<'_> {
+impl<'a> Instruction<'a> {
+    /// Its plain words: at least as many as its opcode lists.
+    #[inline]
+    pub fn literals(&self) -> &'a [u32] {
+        &self.words[self.row.literals as usize..self.row.end as usize]
+    }
+
     /// A field of the opcode token.
     #[inline]
     pub fn field(&self, first: u32, bits: u32) -> u32 {
@@ -62,7 +74,13 @@ impl Instruction<'_> {
     }
 
     fn extension(&self, kind: u32) -> Option<u32> {
-        self.extensions.iter().copied().find(|token| token & 0x3f == kind)
+        if has_long_length(self.token) {
+            return None;
+        }
+        // The top bit of a token says that another follows it.
+        let pairs = self.words[self.row.start as usize..self.row.literals as usize].windows(2);
+        let mut tokens = pairs.map_while(|pair| (pair[0] >> 31 != 0).then_some(pair[1]));
+        tokens.find(|token| token & 0x3f == kind)
     }
 
     /// The immediate offset of a sample or load, in texels.
@@ -130,109 +148,38 @@ impl Program {
             has_subroutines: false,
             fault,
         };
-        program.push_raw(Opcode::Version, 0, 2);
         program.decode_rows();
         Ok(program)
     }
 
     #[inline(never)]
     fn decode_rows(&mut self) {
+        let Self { words, rows, operands, relatives, .. } = self;
+        rows.push(Row::raw(Opcode::Version, words[0], 0, 2));
         let (mut start, mut depth) = (2, 0u16);
-        while start < self.words.len() {
+        while let Some(rest @ &[token, ..]) = words.get(start..) {
             // Without a length there is no telling where the next instruction is.
-            let length = self.length(start);
-            let end = length.as_ref().map_or(self.words.len(), |length| start + length);
-            match length.and_then(|_| self.decode_row(start, end)) {
-                Ok(row) => {
-                    use Opcode::{Else, EndIf, EndLoop, EndSwitch, If, Loop, Switch};
-                    let closes = matches!(row.opcode, Else | EndIf | EndLoop | EndSwitch);
-                    let opens = matches!(row.opcode, Else | If | Loop | Switch);
-                    depth = depth.saturating_sub(closes.into());
-                    self.has_subroutines |= row.opcode == Opcode::Label;
-                    self.rows.push(Row { depth, ..row });
-                    depth = depth.saturating_add(opens.into());
-                }
-                Err(error) => {
-                    let error = error.in_row(Origin::new(self.rows.len()));
-                    self.fault.get_or_insert(error.at_byte(self.offset + start * 4));
-                    self.push_raw(Opcode::Invalid, start as u32, end as u32);
-                }
-            }
-            start = end;
-        }
-    }
-
-    fn push_raw(&mut self, opcode: Opcode, start: u32, end: u32) {
-        let body = start + 1;
-        self.rows.push(Row {
-            opcode,
-            depth: 0,
-            start,
-            body,
-            literals: body,
-            end,
-            operands: (0, 0),
-        });
-    }
-
-    /// Whether an instruction's length is its second word rather than a field of its first.
-    fn has_long_length(token: u32) -> bool {
-        use Opcode::{CustomData, DclFunctionBody, DclFunctionTable, DclInterface, FCall};
-        let is = |opcode: Opcode| token & 0x7ff == opcode as u32;
-        is(CustomData)
-            || token >> 31 != 0
-                && [DclFunctionBody, DclFunctionTable, DclInterface, FCall].into_iter().any(is)
-    }
-
-    fn length(&self, start: usize) -> Result<usize> {
-        let rest = &self.words[start..];
-        let (length, least) = match Self::has_long_length(rest[0]) {
-            true => (rest.get(1).map_or(0, |&length| length as usize), 2),
-            false => (rest[0] as usize >> 24 & 0x7f, 1),
-        };
-        let left = rest.len();
-        ensure!(
-            (least..=left).contains(&length),
-            "the instruction claims {length} words, and {left} are left"
-        );
-        Ok(length)
-    }
-
-    #[inline]
-    fn decode_row(&mut self, start: usize, end: usize) -> Result<Row> {
-        let mut words = &self.words[start..end];
-        let token = take(&mut words)?;
-        let Some(opcode) = Opcode::from_number(token & 0x7ff) else {
-            bail!("there is no opcode {}", token & 0x7ff);
-        };
-        if Self::has_long_length(token) {
-            take(&mut words)?;
-        } else {
-            let mut last = token;
-            while last >> 31 != 0 {
-                last = take(&mut words)?;
-            }
-        }
-        let (body, first) = (end - words.len(), self.operands.len());
-        let mut literals = None;
-        for &letter in opcode.operands() {
-            let decoded = if letter == b'l' {
-                literals.get_or_insert(end - words.len());
-                take(&mut words).map(drop)
-            } else {
-                self.operands.push_mut(Operand::BLANK).decode(&mut words, &mut self.relatives, 0)
+            let (length, outcome) = match length(rest) {
+                Ok(length) => (length, decode_row(&rest[..length], start, operands, relatives)),
+                Err(error) => (rest.len(), Err(error)),
             };
-            decoded.map_err(|error| error!("{}: {}", opcode.name(), error.message()))?;
+            let mut row = outcome.unwrap_or_else(|error| {
+                let error = error.in_row(Origin::new(rows.len()));
+                self.fault.get_or_insert(error.at_byte(self.offset + start * 4));
+                Row::raw(Opcode::Invalid, token, start, length)
+            });
+            row.depth = depth;
+            if matches!(row.opcode.role(), Role::Nests | Role::Begins) {
+                use Opcode::{Else, EndIf, EndLoop, EndSwitch, If, Loop, Switch};
+                let closes = matches!(row.opcode, Else | EndIf | EndLoop | EndSwitch);
+                let opens = matches!(row.opcode, Else | If | Loop | Switch);
+                row.depth = depth.saturating_sub(closes.into());
+                depth = row.depth.saturating_add(opens.into());
+                self.has_subroutines |= row.opcode == Opcode::Label;
+            }
+            rows.push(row);
+            start += length;
         }
-        Ok(Row {
-            opcode,
-            depth: 0,
-            start: start as u32,
-            body: body as u32,
-            literals: literals.unwrap_or(end - words.len()) as u32,
-            end: end as u32,
-            operands: (first as u32, self.operands.len() as u32),
-        })
     }
 
     pub fn rows(&self) -> usize {
@@ -241,14 +188,9 @@ impl Program {
 
     #[inline(always)]
     pub fn instruction(&self, row: usize) -> Instruction<'_> {
-        let Row { opcode, start, body, literals, end, operands, .. } = self.rows[row];
-        Instruction {
-            opcode,
-            token: self.words[start as usize],
-            extensions: &self.words[start as usize + 1..body as usize],
-            operands: &self.operands[operands.0 as usize..operands.1 as usize],
-            literals: &self.words[literals as usize..end as usize],
-        }
+        let row = &self.rows[row];
+        let operands = &self.operands[row.operands.0 as usize..row.operands.1 as usize];
+        Instruction { opcode: row.opcode, token: row.token, operands, row, words: &self.words }
     }
 
     /// All the words of a row.
@@ -282,4 +224,75 @@ impl Program {
     pub fn model(&self) -> String {
         format!("{}_{}_{}", self.stage, self.version.0, self.version.1)
     }
+}
+
+/// Whether an instruction's length is its second word rather than a field of its first.
+#[inline]
+fn has_long_length(token: u32) -> bool {
+    use Opcode::{CustomData, DclFunctionBody, DclFunctionTable, DclInterface, FCall};
+    let is = |opcode: Opcode| token & 0x7ff == opcode as u32;
+    is(CustomData)
+        || token >> 31 != 0
+            && [DclFunctionBody, DclFunctionTable, DclInterface, FCall].into_iter().any(is)
+}
+
+/// The words of the instruction that starts `rest`.
+#[inline]
+fn length(rest: &[u32]) -> Result<usize> {
+    let (length, least) = match has_long_length(rest[0]) {
+        true => (rest.get(1).map_or(0, |&length| length as usize), 2),
+        false => (rest[0] as usize >> 24 & 0x7f, 1),
+    };
+    if (least..=rest.len()).contains(&length) { Ok(length) } else { Err(misfit(length, rest.len())) }
+}
+
+#[cold]
+fn misfit(length: usize, left: usize) -> Error {
+    error!("the instruction claims {length} words, and {left} are left")
+}
+
+/// `words` are those of one instruction, from word `start` of its program on.
+#[inline(always)]
+fn decode_row(
+    mut words: &[u32],
+    start: usize,
+    operands: &mut Vec<Operand>,
+    relatives: &mut Vec<Operand>,
+) -> Result<Row> {
+    let (end, first) = (start + words.len(), operands.len());
+    let token = take(&mut words)?;
+    let Some(opcode) = Opcode::from_number(token & 0x7ff) else {
+        bail!("there is no opcode {}", token & 0x7ff);
+    };
+    if has_long_length(token) {
+        take(&mut words)?;
+    } else {
+        let mut last = token;
+        while last >> 31 != 0 {
+            last = take(&mut words)?;
+        }
+    }
+    let within = |error: Error| error!("{}: {}", opcode.name(), error.message());
+    let (count, literals) = opcode.counts();
+    // Plain words follow the operands, except in this one instruction.
+    let leading = (opcode == Opcode::FCall).then_some(words);
+    if leading.is_some() {
+        take(&mut words).map_err(within)?;
+    }
+    for _ in 0..count {
+        operands.push_mut(Operand::BLANK).decode(&mut words, relatives, 0).map_err(within)?;
+    }
+    let words = leading.unwrap_or(words);
+    if words.len() < literals {
+        return Err(within(cut_short()));
+    }
+    Ok(Row {
+        opcode,
+        depth: 0,
+        token,
+        start: start as u32,
+        literals: (end - words.len()) as u32,
+        end: end as u32,
+        operands: (first as u32, operands.len() as u32),
+    })
 }

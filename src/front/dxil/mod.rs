@@ -29,10 +29,10 @@ const PROGRAM_MAGIC_OFFSET: usize = 8;
 
 pub fn recognise(bytes: &[u8], _path: Option<&Path>) -> bool {
     // A container that is cut short cannot be parsed, but may still name its parts.
-    let whole = Part { tag: *container::MAGIC, offset: 0, data: bytes };
-    let word = |at: usize| whole.words(at).ok().map(|[word]: [u32; 1]| word);
-    let tag = |index: usize| whole.bytes(word(32 + 4 * index)? as usize, 4).ok();
-    let is_dxil = |tag: &[u8]| [b"DXIL", b"ILDB", b"PSV0"].iter().any(|known| tag == *known);
+    let four = |at: usize| bytes.get(at..)?.first_chunk::<4>().copied();
+    let word = |at: usize| four(at).map(u32::from_le_bytes);
+    let tag = |index: usize| four(word(32 + 4 * index)? as usize);
+    let is_dxil = |tag| [*b"DXIL", *b"ILDB", *b"PSV0"].contains(&tag);
     let count = || (word(28).unwrap_or(0) as usize).min(container::MAX_PARTS);
     bytes.starts_with(llvm::MAGIC)
         || bytes.starts_with(container::MAGIC) && (0..count()).filter_map(tag).any(is_dxil)
@@ -52,6 +52,8 @@ fn bitcode(part: &Part) -> Result<Range<usize>> {
 /// Where the things that are read from a file are.
 #[derive(Debug, Default)]
 struct Parts {
+    /// The size of the container, unless the bitcode is bare.
+    container: Option<usize>,
     code: Range<usize>,
     /// The module again, without code and with the names of its resources.
     reflection: Option<Range<usize>>,
@@ -72,6 +74,7 @@ impl Parts {
         let optional = |tag| container.part(&[tag]).and_then(|part| bitcode(&part).ok());
         let root_signature = container.part(&[b"RTS0"]);
         Ok(Self {
+            container: Some(container.bytes.len()),
             code: bitcode(&code)?,
             reflection: optional(b"STAT"),
             debug: optional(b"ILDB"),
@@ -137,7 +140,7 @@ impl Shader for Dxil {
 
     fn warnings(&self) -> Vec<Error> {
         let checksum =
-            Container::parse(&self.bytes).ok().and_then(|it| container::checksum_warning(it.bytes));
+            self.parts.container.and_then(|size| container::checksum_warning(&self.bytes[..size]));
         let phis = self.module.warnings.iter().cloned();
         checksum.into_iter().chain(phis).chain(self.program.warning(&self.module)).collect()
     }

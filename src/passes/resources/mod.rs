@@ -10,7 +10,7 @@ use variables::Variables;
 
 use crate::error::{Result, bail, ensure};
 use crate::ir::{
-    Builder, DescriptorId, Flags, ImageForm, Inst, Module, Op, Operand, Reason, Type, TypeDef,
+    Block, Builder, DescriptorId, Flags, ImageForm, Module, Op, Operand, Reason, Type, TypeDef,
     Value, ViewPart,
 };
 use crate::scan::{Combination, Scan, VulkanType, may_reach_descriptor};
@@ -39,33 +39,59 @@ pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
     }
     let mut b = Builder::new(module);
     let variables = Variables::new(&mut b, scan);
-    let mut lowering = Lowering { b, scan, variables, lowered: Vec::with_capacity(16) };
-    let mut spare = Vec::new();
+    let lowered = b.new_list();
+    let mut lowering = Lowering { b, scan, variables, lowered };
     for function in lowering.b.function_ids() {
         for index in 0..lowering.b[function].blocks.len() {
-            let block = lowering.b[function].blocks[index];
-            lowering.b.block = block;
-            spare.append(&mut lowering.b[block].insts);
-            for &value in &spare {
-                let Inst { op, origin, .. } = lowering.b[value];
-                if !may_reach_descriptor(op) {
-                    lowering.b.keep(value);
-                    continue;
-                }
-                lowering.b.origin = origin;
-                lowering.lower(value).map_err(|error| error.in_row(origin))?;
-            }
-            spare.clear();
+            lowering.block(lowering.b[function].blocks[index])?;
         }
     }
     let Lowering { mut b, variables, lowered, .. } = lowering;
-    lowered.into_iter().for_each(|value| b.remove(value, None, Reason::Lowered));
+    lowered.iter().for_each(|&value| b.remove(value, None, Reason::Lowered));
+    b.keep_list(lowered);
     variables.finish(&mut b);
     Ok(())
 }
 
+/// Whether [`Lowering::lower`] may have anything to do.
+#[inline(always)]
+fn may_change(module: &Module, value: Value) -> bool {
+    let inst = &module[value];
+    match inst.op {
+        // A pointer into a storage buffer is an access chain by the time that it is used.
+        Op::Load | Op::Store => inst.first_arg().is_none_or(|pointer| {
+            matches!(module[pointer].op, Op::BufferElement | Op::BufferCounter)
+        }),
+        op => may_reach_descriptor(op) && op < Op::Phi,
+    }
+}
+
 impl Lowering<'_> {
-    #[inline(never)]
+    fn block(&mut self, block: Block) -> Result<()> {
+        let Some(first) = self.b[block].insts.iter().position(|&value| may_change(&self.b, value)) else {
+            return Ok(());
+        };
+        self.b.block = block;
+        let mut list = self.b.new_list();
+        list.reserve(self.b[block].insts.len() + 8);
+        let values = std::mem::replace(&mut self.b[block].insts, list);
+        let mut unchanged = 0;
+        for (at, &value) in values.iter().enumerate().skip(first) {
+            if may_change(&self.b, value) {
+                let kept = &mut self.b[block].insts;
+ values[unchanged..at].iter().for_each(|&value| kept.push(value));
+                unchanged = at + 1;
+                let origin = self.b[value].origin;
+                self.b.origin = origin;
+                self.lower(value).map_err(|error| error.in_row(origin))?;
+            }
+        }
+        self.b[block].insts.extend_from_slice(&values[unchanged..]);
+        self.b.keep_list(values);
+        Ok(())
+    }
+
+    #[inline(always)]
     fn lower(&mut self, value: Value) -> Result<()> {
         let op = self.b[value].op;
         let stays = match op {
@@ -84,7 +110,6 @@ impl Lowering<'_> {
                 true
             }
             _ if matches!(op, Op::Load | Op::Store) || op.is_atomic() => {
-                // A pointer into a storage buffer is an access chain by now.
                 if matches!(self.b[self.b.arg(value, 0)].op, Op::BufferElement | Op::BufferCounter)
                 {
                     self.texel_access(value)?;
@@ -103,22 +128,22 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn handle(&self, value: Value) -> Result<Handle> {
         let inst = &self.b[value];
         ensure!(inst.op == Op::Handle, "the descriptor that is accessed here cannot be determined");
         let descriptor = DescriptorId(self.b.literal(value, 0));
         Ok(Handle {
             descriptor,
-            index: self.b.args(value).next(),
+            index: self.b.operands(value).get(1).and_then(|index| index.value()),
             flags: inst.flags & Flags::NON_UNIFORM,
         })
     }
 
     /// Whether a handle is of a separate image that the profile combines with its samplers.
     fn is_combined(&self, value: Value) -> bool {
-        self.handle(value)
-            .is_ok_and(|handle| !self.scan.combinations_of(handle.descriptor).is_empty())
+        self.b[value].op == Op::Handle
+            && !self.scan.combinations_of(DescriptorId(self.b.literal(value, 0))).is_empty()
     }
 
     /// The index of a descriptor in its variable, if that is an array.
@@ -147,6 +172,7 @@ impl Lowering<'_> {
     }
 
     /// Returns whether the instruction stays: a pointer into a texel buffer does not.
+    #[inline(never)]
     fn buffer(&mut self, value: Value) -> Result<bool> {
         let (op, handle) = (self.b[value].op, self.handle(self.b.arg(value, 0))?);
         ensure!(
@@ -194,6 +220,7 @@ impl Lowering<'_> {
     }
 
     /// Gives an instruction loaded images and samplers in place of handles. It always stays.
+    #[inline(never)]
     fn image_user(&mut self, value: Value) -> Result<bool> {
         let op = self.b[value].op;
         for at in 0..self.b.operands(value).len() {

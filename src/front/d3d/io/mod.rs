@@ -10,7 +10,7 @@ mod variables;
 use rspirv::spirv::{ExecutionModel, StorageClass};
 
 use super::signature::{Element, MAX_ELEMENTS, NO_REGISTER, REGISTERS, STREAMS, SystemValue};
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure, error};
 use crate::front::common::arithmetic::{is_nonzero, offset_index, truth_mask};
 use crate::front::common::interface::Interface;
 use crate::front::common::memory::guarded_index;
@@ -90,7 +90,7 @@ impl<'p> Io<'p> {
     }
 
     /// Checks an element and adds it. It declares nothing.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, file: File, element: Element) -> Result<Slot> {
         let Element { semantic, register, rows, first_column, columns, stream, .. } = &element;
         ensure!(self.entries.len() < 3 * MAX_ELEMENTS, "the signatures have too many elements");
@@ -180,15 +180,28 @@ impl<'p> Io<'p> {
     /// system value `F32` or `U32`, where true is all ones. A hull shader may load its outputs.
     pub fn load(&mut self, b: &mut Builder, slot: Slot, row: Row, column: u32) -> Result<Value> {
         self.check_column(slot, column)?;
+        let mut values = [Value(0); 4];
+        self.load_columns(b, slot, row, 1 << column, &mut values).map(|()| values[column as usize])
+    }
+
+    /// Loads each of the columns whose bits are set into its place in `values`.
+    pub fn load_columns(&mut self, b: &mut Builder, slot: Slot, row: Row, columns: u8, values: &mut [Value]) -> Result<()> {
+        let Some(last) = columns.checked_ilog2() else { return Ok(()) };
+        self.check_column(slot, last)?;
+        let mut wanted = (0..).zip(values).filter(|(column, _)| columns >> column & 1 != 0);
         let shape = match self.entry(slot).form {
-            Form::VertexId | Form::InstanceId => return Ok(self.draw_id(b, slot)),
+            Form::VertexId | Form::InstanceId => {
+                wanted.for_each(|(_, value)| *value = self.draw_id(b, slot));
+                return Ok(());
+            }
+            Form::BuiltIn(_, Shape::Array) => {
+                return wanted.try_for_each(|(column, value)| {
+                    self.array_pointer(b, slot, row, column).map(|pointer| *value = b.load(pointer))
+                });
+            }
             Form::Located => Shape::Vector,
             Form::BuiltIn(_, shape) => shape,
         };
-        if shape == Shape::Array {
-            let pointer = self.array_pointer(b, slot, row, column)?;
-            return Ok(b.load(pointer));
-        }
         let whole = match self.entry(slot).loaded {
             Some((block, loaded, whole)) if (block, loaded) == (b.block, row) => whole,
             _ => {
@@ -200,20 +213,14 @@ impl<'p> Io<'p> {
                 whole
             }
         };
-        let component = self.component(slot, column, b.ty(whole))?;
-        let value = b.extract(whole, component);
-        Ok(match shape {
-            Shape::Truth => truth_mask(b, value),
-            Shape::Bit => {
-                let [one, zero] = [1, 0].map(|number| b.u32(number));
-                b.select(value, one, zero)
+        self.check_component(slot, last, b.ty(whole))?;
+        for (column, value) in wanted {
+            *value = b.extract(whole, column);
+            if shape != Shape::Vector {
+                *value = adapted(b, *value, shape, column);
             }
-            Shape::FragCoord if component == 3 => {
-                let one = b.f32(1.0);
-                b.apply(Op::FDiv, [one, value])
-            }
-            _ => value,
-        })
+        }
+        Ok(())
     }
 
     /// Stores consecutive components from `column` on. They may have any type of the right width.
@@ -239,9 +246,8 @@ impl<'p> Io<'p> {
         }
         let pointer = self.row_pointer(b, slot, row)?;
         let ty = b.pointee(pointer).1;
-        let first = self.component(slot, column, ty)?;
-        self.component(slot, column + values.len().saturating_sub(1) as u32, ty)?;
-        store_components(b, pointer, first, values)
+        self.check_component(slot, column + values.len().saturating_sub(1) as u32, ty)?;
+        store_components(b, pointer, column, values)
     }
 
     /// One component of a pixel shader's input, interpolated somewhere else than it is declared.
@@ -333,17 +339,21 @@ impl<'p> Io<'p> {
         Ok(())
     }
 
+    #[inline]
     fn check_column(&self, slot: Slot, column: u32) -> Result<()> {
-        let Element { semantic, columns, .. } = self.element(slot);
-        ensure!(column < *columns, "{semantic} has no component {column}");
-        Ok(())
+        if column < self.element(slot).columns { Ok(()) } else { Err(self.lacks(slot, column)) }
     }
 
-    /// Where a column is in the element's variable, whose rows have the type `ty`.
-    fn component(&self, slot: Slot, column: u32, ty: Type) -> Result<u32> {
-        let semantic = &self.element(slot).semantic;
-        ensure!((column as usize) < ty.components(), "{semantic} has no component {column}");
-        Ok(column)
+    /// Checks a column against the element's variable, whose rows have the type `ty`.
+    #[inline]
+    fn check_component(&self, slot: Slot, column: u32, ty: Type) -> Result<()> {
+        if (column as usize) < ty.components() { Ok(()) } else { Err(self.lacks(slot, column)) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn lacks(&self, slot: Slot, column: u32) -> Error {
+        error!("{} has no component {column}", self.element(slot).semantic)
     }
 
     /// The index of the vertex, if the element has one for each.
@@ -358,8 +368,18 @@ impl<'p> Io<'p> {
         }))
     }
 
+    #[inline]
     fn row_pointer(&mut self, b: &mut Builder, slot: Slot, row: Row) -> Result<Value> {
         let variable = self.variable(b, slot)?;
+        match b.pointee(variable).1.scalar() {
+            Some(_) => Ok(variable),
+            None => self.pointer_into(b, variable, slot, row),
+        }
+    }
+
+    /// A pointer to a row of a variable that has several, or one for each vertex.
+    #[inline(never)]
+    fn pointer_into(&mut self, b: &mut Builder, variable: Value, slot: Slot, row: Row) -> Result<Value> {
         let vertex = self.vertex(b, slot, row)?;
         let Entry { form, element, .. } = self.entry(slot);
         let index = (*form == Form::Located && element.rows > 1).then(|| {
@@ -390,6 +410,23 @@ impl<'p> Io<'p> {
     }
 }
 
+/// A column of a built-in as Direct3D has it.
+#[inline(never)]
+fn adapted(b: &mut Builder, value: Value, shape: Shape, column: u32) -> Value {
+    match shape {
+        Shape::Truth => truth_mask(b, value),
+        Shape::Bit => {
+            let [one, zero] = [1, 0].map(|number| b.u32(number));
+            b.select(value, one, zero)
+        }
+        Shape::FragCoord if column == 3 => {
+            let one = b.f32(1.0);
+            b.apply(Op::FDiv, [one, value])
+        }
+        _ => value,
+    }
+}
+
 fn chain(b: &mut Builder, variable: Value, vertex: Option<Value>, index: Option<Value>) -> Value {
     match vertex.zip(index) {
         Some((vertex, index)) => b.chain(variable, &[vertex, index]),
@@ -398,11 +435,12 @@ fn chain(b: &mut Builder, variable: Value, vertex: Option<Value>, index: Option<
 }
 
 /// `value` as a scalar type of its width, or as a boolean.
-#[inline]
+#[inline(always)]
 fn convert(b: &mut Builder, value: Value, ty: Type) -> Result<Value> {
-    if b.ty(value) == ty {
-        return Ok(value);
-    }
+    if b.ty(value) == ty { Ok(value) } else { convert_other(b, value, ty) }
+}
+
+fn convert_other(b: &mut Builder, value: Value, ty: Type) -> Result<Value> {
     if ty == Type::BOOL && b.ty(value).is_int() {
         return Ok(is_nonzero(b, value));
     }

@@ -16,6 +16,7 @@ use crate::front::dxbc::program::Instruction;
 use crate::ir::{Builder, Op, Stage, Type, Value};
 
 impl Lifter<'_> {
+    #[inline(never)]
     pub(super) fn arithmetic(&mut self, it: &Instruction) -> Result<()> {
         use Opcode::*;
         match it.opcode {
@@ -27,25 +28,53 @@ impl Lifter<'_> {
             _ => {}
         }
         let (results, operands) = it.operands.split_at(it.opcode.destinations());
-        let masks = [results[0].mask, results.get(1).map_or(0, |second| second.mask)];
+        let mask = results.iter().fold(0, |all, result| all | result.mask);
+        let letters = &it.opcode.operands()[results.len()..];
         let mut sources = [[UNSET; 4]; 4];
-        for (index, operand) in operands.iter().enumerate() {
-            let ty = source_type(it, index, operands);
-            self.read_source(operand, masks[0] | masks[1], ty, &mut sources[index])?;
+        for (index, ((operand, &letter), out)) in operands.iter().zip(letters).zip(&mut sources).enumerate() {
+            let ty = match letter {
+                b'f' => Type::F32,
+                b'b' => moved_type(it, index, operands),
+                _ => Type::U32,
+            };
+            self.read_source(operand, mask, ty, out)?;
         }
-        let mut values = [[UNSET; 4]; 2];
         self.set_precision(it, 0);
-        for lane in lanes(masks[0] | masks[1]) {
+        let [x, y, z, w] = &sources;
+        let values = match (plain(it.opcode), results) {
+            (Some(op), _) if operands.len() == 1 => self.each_lane(it, mask, |b, at| b.apply(op, [x[at]])),
+            (Some(op), _) => self.each_lane(it, mask, |b, at| b.apply(op, [x[at], y[at]])),
+            _ if it.opcode == Opcode::Mov => {
+                self.set_precision(it, 1 << (mask | 1).ilog2());
+                *x
+            }
+            (_, [first, second]) => {
+                let mut seconds = [UNSET; 4];
+                let firsts = self.each_lane(it, mask, |b, at| {
+                    let wanted = [first, second].map(|result| result.mask >> at & 1 != 0);
+                    let both = pair(b, it.opcode, [x[at], y[at], z[at]], wanted);
+                    seconds[at] = both[1];
+                    both[0]
+                });
+                self.result(it, 0, firsts)?;
+                return self.result(it, 1, seconds);
+            }
+            _ => self.each_lane(it, mask, |b, at| compound(b, it.opcode, x[at], y[at], z[at], w[at])),
+        };
+        self.result(it, 0, values)
+    }
+
+    /// Computes the lanes of `mask`, each as precise as it is marked.
+    #[inline(always)]
+    fn each_lane(&mut self, it: &Instruction, mask: u8, mut compute: impl FnMut(&mut Builder, usize) -> Value) -> Lanes {
+        let mut values = [UNSET; 4];
+        for lane in lanes(mask & 0xf).map(|lane| lane & 3) {
             if it.precise() != 0 {
                 self.set_precision(it, 1 << lane);
             }
-            let args = [sources[0][lane], sources[1][lane], sources[2][lane], sources[3][lane]];
-            [values[0][lane], values[1][lane]] = match results.len() {
-                1 => [single(&mut self.b, it.opcode, args), UNSET],
-                _ => pair(&mut self.b, it.opcode, args, masks.map(|mask| mask >> lane & 1 != 0)),
-            };
+            values[lane] = compute(&mut self.b, lane);
         }
-        (0..results.len()).try_for_each(|index| self.result(it, index, values[index]))
+        values
     }
 
     #[inline(never)]
@@ -60,15 +89,14 @@ impl Lifter<'_> {
 }
 
 /// A move takes its data for floats only where a modifier or saturation must look at them.
-fn source_type(it: &Instruction, index: usize, sources: &[Operand]) -> Type {
-    let letters = it.opcode.operands();
+#[inline]
+fn moved_type(it: &Instruction, index: usize, sources: &[Operand]) -> Type {
     let data = &sources[usize::from(it.opcode != Opcode::Mov)..];
-    match letters[letters.len() - sources.len() + index] {
-        b'f' => Type::F32,
-        b'b' if index == 0 && it.opcode != Opcode::Mov => Type::U32,
-        b'b' if it.saturates() || data.iter().any(Operand::has_modifier) => Type::F32,
-        b'b' if it.opcode == Opcode::Mov => ANY,
-        _ => Type::U32,
+    match it.opcode == Opcode::Mov {
+        false if index == 0 => Type::U32,
+        _ if it.saturates() || data.iter().any(Operand::has_modifier) => Type::F32,
+        true => ANY,
+        false => Type::U32,
     }
 }
 
@@ -133,13 +161,11 @@ pub fn comparison(opcode: Opcode) -> Option<Op> {
     })
 }
 
-/// One lane of an instruction with one result. The doubles come here too.
-#[inline(always)]
+/// One lane of an instruction on doubles.
 pub fn single(b: &mut Builder, opcode: Opcode, [x, y, z, w]: Lanes) -> Value {
     match plain(opcode) {
         Some(op) if y == UNSET => b.apply(op, [x]),
         Some(op) => b.apply(op, [x, y]),
-        None if opcode == Opcode::Mov => x,
         None => compound(b, opcode, x, y, z, w),
     }
 }
@@ -189,7 +215,7 @@ fn compound(b: &mut Builder, opcode: Opcode, x: Value, y: Value, z: Value, w: Va
 
 /// One lane of an instruction with two results, of which `wanted` are written.
 #[inline(never)]
-fn pair(b: &mut Builder, opcode: Opcode, [x, y, z, _]: Lanes, wanted: [bool; 2]) -> [Value; 2] {
+fn pair(b: &mut Builder, opcode: Opcode, [x, y, z]: [Value; 3], wanted: [bool; 2]) -> [Value; 2] {
     use Opcode::*;
     let each = |part: &mut dyn FnMut(usize) -> Value| {
         [0, 1].map(|at| if wanted[at] { part(at) } else { UNSET })

@@ -21,7 +21,7 @@ pub struct Settings {
 impl Lifter<'_> {
     pub(super) fn declaration(&mut self, it: &Instruction) -> Result<()> {
         use Opcode::*;
-        let words = it.literals;
+        let words = it.literals();
         match it.opcode {
             DclResource
             | DclResourceRaw
@@ -83,15 +83,15 @@ impl Lifter<'_> {
         match it.opcode {
             DclInputPrimitive => io.set_input_primitive(b, field),
             DclOutputTopology => io.set_output_topology(b, field),
-            DclMaxOut => io.set_max_output_vertices(b, it.literals[0]),
-            DclGsInstances => io.set_geometry_instances(b, it.literals[0]),
+            DclMaxOut => io.set_max_output_vertices(b, it.literals()[0]),
+            DclGsInstances => io.set_geometry_instances(b, it.literals()[0]),
             DclInputControlPoints => io.set_input_control_points(field),
             DclOutputControlPoints => io.set_output_control_points(b, field),
             DclDomain => io.set_domain(b, field),
             DclPartitioning => io.set_partitioning(b, field),
             DclTessellatorOutput => io.set_tessellator_output(b, field),
             _ => {
-                let size = &it.literals[..3];
+                let size = &it.literals()[..3];
                 ensure!(
                     size.iter().all(|n| (1..=1024).contains(n)),
                     "a thread group cannot be {size:?}"

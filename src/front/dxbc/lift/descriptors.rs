@@ -91,7 +91,7 @@ impl Lifter<'_> {
 
     pub(super) fn declare_descriptor(&mut self, it: &Instruction) -> Result<()> {
         use Opcode::*;
-        let (operand, detail) = (&it.operands[0], it.literals.first().copied().unwrap_or(0));
+        let (operand, detail) = (&it.operands[0], it.literals().first().copied().unwrap_or(0));
         let (file, class) = match it.opcode {
             DclConstantBuffer => (File::ConstantBuffer, Class::Cbv),
             DclSampler => (File::Sampler, Class::Sampler),
@@ -140,7 +140,7 @@ impl Lifter<'_> {
         }
         let before_space =
             it.opcode.operands().len() - 1 + usize::from(descriptor.class == Class::Cbv);
-        let Some(&space) = it.literals.get(before_space) else {
+        let Some(&space) = it.literals().get(before_space) else {
             bail!("the range has no register space")
         };
         ensure!(first <= last, "the range ends at {last}, before its start at {first}");

@@ -85,7 +85,7 @@ impl Lifter<'_> {
     }
 
     pub(super) fn call_method(&mut self, it: &Instruction) -> Result<()> {
-        let (operand, site) = (&it.operands[0], it.literals[0]);
+        let (operand, site) = (&it.operands[0], it.literals()[0]);
         let first = operand.words[0];
         let Some(slots) = self.linkage.interfaces.get(&first).map(|interface| interface.slots)
         else {

@@ -18,14 +18,13 @@ mod varyings;
 
 use rspirv::spirv::ExecutionModel;
 
-use super::opcode::Opcode;
+use super::opcode::{Opcode, Role};
 use super::program::{Instruction, Program};
 use super::reflection::Reflection;
 use crate::error::{Result, ensure};
 use crate::front::common::flow::Flow;
 use crate::front::d3d::container::{Container, Features};
 use crate::front::d3d::io::Io;
-use crate::front::d3d::signature::Signatures;
 use crate::front::d3d::texture::SamplePositions;
 use crate::ir::{Builder, Flags, Module, Origin, Stage, Value};
 use crate::profile::Profile;
@@ -78,7 +77,7 @@ pub fn lift(
         sample_positions: SamplePositions::default(),
     };
     let whole = Origin(0);
-    lifter.add_signatures(Signatures::read(container)?).map_err(|error| error.in_row(whole))?;
+    lifter.add_signatures(container).map_err(|error| error.in_row(whole))?;
     for row in 0..program.rows() {
         let origin = Origin::new(row);
         (lifter.b.origin, lifter.b.flags) = (origin, Flags::empty());
@@ -89,23 +88,19 @@ pub fn lift(
 
 impl Lifter<'_> {
     fn row(&mut self, it: &Instruction) -> Result<()> {
-        use Opcode::*;
         ensure!(
             self.b.value_bound() < MAX_VALUES,
             "the IR passes the limit of {MAX_VALUES} values"
         );
-        match it.opcode {
-            Version | HsControlPointPhase | HsForkPhase | HsJoinPhase | Label => {
-                self.begin_function(it)
-            }
-            opcode if opcode.is_declaration() => self.declaration(it),
+        match it.opcode.role() {
+            Role::Begins => self.begin_function(it),
+            Role::Declares => self.declaration(it),
             _ if !self.functions.is_open() => {
                 crate::error::bail!("this is in no phase of the hull shader")
             }
-            If | Else | EndIf | Loop | EndLoop | Switch | Case | Default | EndSwitch => {
-                self.nest(it)
-            }
+            Role::Nests => self.nest(it),
             _ if !self.flow.is_reachable() => Ok(()),
+            Role::Computes => self.arithmetic(it),
             _ => self.with_instance_resources(it),
         }
     }

@@ -12,13 +12,14 @@ pub const ANY: Type = Type::VOID;
 
 impl Lifter<'_> {
     /// The lanes of a source that `mask` needs, as `ty`. Each component is read once.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn source(&mut self, operand: &Operand, mask: u8, ty: Type) -> Result<Lanes> {
         let mut values = [UNSET; 4];
         self.read_source(operand, mask, ty, &mut values).map(|()| values)
     }
 
     /// As [`source`](Self::source), without the copies that returning lanes in a result takes.
+    #[inline(always)]
     pub(super) fn read_source(
         &mut self,
         operand: &Operand,
@@ -29,12 +30,15 @@ impl Lifter<'_> {
         let needed = operand.components(mask);
         self.read_components(operand, needed, ty, out)?;
         if operand.has_modifier() {
-            for component in lanes(needed) {
-                out[component] = self.modified(operand, out[component]);
-            }
+            self.modify(operand, needed, out);
         }
         operand.swizzle(out);
         Ok(())
+    }
+
+    #[inline(never)]
+    fn modify(&mut self, operand: &Operand, needed: u8, values: &mut Lanes) {
+        lanes(needed).for_each(|at| values[at] = self.modified(operand, values[at]));
     }
 
     /// The first `count` lanes of a source.
@@ -42,8 +46,10 @@ impl Lifter<'_> {
         self.source(operand, (1 << count) - 1, ty)
     }
 
+    #[inline(never)]
     pub(super) fn scalar(&mut self, operand: &Operand, ty: Type) -> Result<Value> {
-        Ok(self.source(operand, 1, ty)?[0])
+        let mut values = [UNSET; 4];
+        self.read_source(operand, 1, ty, &mut values).map(|()| values[0])
     }
 
     pub(super) fn modified(&mut self, operand: &Operand, mut value: Value) -> Value {
@@ -151,7 +157,7 @@ impl Lifter<'_> {
     }
 
     /// Writes destination `index` of an instruction, saturated if it says so.
-    #[inline]
+    #[inline(always)]
     pub(super) fn result(
         &mut self,
         it: &Instruction,
@@ -160,13 +166,18 @@ impl Lifter<'_> {
     ) -> Result<()> {
         let operand = &it.operands[index];
         if it.saturates() {
-            for lane in lanes(operand.mask) {
-                if self.b.ty(values[lane]) == Type::F32 {
-                    values[lane] = saturate(&mut self.b, values[lane]);
-                }
-            }
+            self.saturate(operand.mask, &mut values);
         }
         self.write(operand, values)
+    }
+
+    #[inline(never)]
+    fn saturate(&mut self, mask: u8, values: &mut Lanes) {
+        for lane in lanes(mask) {
+            if self.b.ty(values[lane]) == Type::F32 {
+                values[lane] = saturate(&mut self.b, values[lane]);
+            }
+        }
     }
 
     /// Writes the first destination from the components of `vector` that `resource` swizzles.
@@ -180,7 +191,7 @@ impl Lifter<'_> {
         self.result(it, 0, swizzled(resource, values))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
         match operand.file {
             File::Temp => self.write_temporary(operand, values),

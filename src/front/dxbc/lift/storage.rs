@@ -45,7 +45,7 @@ struct Temporary {
     block: Block,
 }
 
-const NO_BLOCK: Block = Block(u32::MAX);
+const UNUSED: Temporary = Temporary { register: UNSET, known: UNSET, block: Block(u32::MAX) };
 
 #[derive(Default)]
 pub struct Storage {
@@ -67,7 +67,8 @@ impl Storage {
 impl Lifter<'_> {
     pub(super) fn declare_temporaries(&mut self, count: u32) -> Result<()> {
         ensure!(count <= MAX_ROWS, "{count} temporaries are more than the limit of {MAX_ROWS}");
-        self.storage.temporaries.reserve(count as usize);
+        let known = self.storage.temporaries.len();
+        self.storage.temporaries.resize(known.max(count.min(64) as usize), [UNUSED; 4]);
         if self.functions.is_open() {
             let function = self.b.function;
             self.b[function].locals.reserve(4 * count.min(16) as usize);
@@ -90,8 +91,7 @@ impl Lifter<'_> {
     fn add_temporary(&mut self, operand: &Operand) -> Result<()> {
         let number = operand.words[0];
         ensure!(number < MAX_ROWS && operand.relative(0).is_none(), "there is no such temporary");
-        let unused = Temporary { register: UNSET, block: NO_BLOCK, known: UNSET };
-        self.storage.temporaries.resize(number as usize + 1, [unused; 4]);
+        self.storage.temporaries.resize(number as usize + 1, [UNUSED; 4]);
         Ok(())
     }
 
@@ -114,10 +114,8 @@ impl Lifter<'_> {
 
     #[inline(always)]
     fn remember(&mut self, number: usize, component: usize, value: Value) {
-        // A call may change any temporary.
-        let block = if self.program.has_subroutines { NO_BLOCK } else { self.b.block };
         let temporary = &mut self.storage.temporaries[number][component];
-        (temporary.block, temporary.known) = (block, value);
+        (temporary.block, temporary.known) = (self.b.block, value);
     }
 
     #[inline(always)]
@@ -129,7 +127,7 @@ impl Lifter<'_> {
         values: &mut Lanes,
     ) -> Result<()> {
         let number = self.temporary(operand)?;
-        for component in lanes(needed & 0xf) {
+        for component in lanes(needed & 0xf).map(|component| component & 3) {
             let Temporary { block, known, .. } = self.storage.temporaries[number][component];
             values[component] = match ty {
                 _ if block != self.b.block => self.load_temporary(number, component, ty),
@@ -144,16 +142,24 @@ impl Lifter<'_> {
     fn load_temporary(&mut self, number: usize, component: usize, ty: Type) -> Value {
         let register = self.register(number, component);
         let value = self.b.read(register, if ty == ANY { Type::U32 } else { ty });
-        self.remember(number, component, value);
+        // A call may change any temporary.
+        if !self.program.has_subroutines {
+ self.remember(number, component, value);
+}
         value
     }
 
+    #[inline(never)]
     pub(super) fn write_temporary(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
         let number = self.temporary(operand)?;
-        for lane in lanes(operand.mask & 0xf) {
+        for lane in lanes(operand.mask & 0xf).map(|lane| lane & 3) {
             let register = self.register(number, lane);
-            self.remember(number, lane, values[lane]);
-            self.b.write(register, values[lane]);
+            if self.program.has_subroutines {
+                self.b.write(register, values[lane]);
+            } else {
+                self.remember(number, lane, values[lane]);
+                self.b.store(register, values[lane]);
+            }
         }
         Ok(())
     }

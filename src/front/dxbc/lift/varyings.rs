@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::operands::swizzled;
 use super::{Lanes, Lifter, UNSET};
 use crate::error::{Result, bail, ensure};
+use crate::front::d3d::container::Container;
 use crate::front::d3d::io::{self, Evaluation, Row, Slot};
 use crate::front::d3d::signature::{
-    Interpolation, NO_REGISTER, REGISTERS, STREAMS, Signatures, SystemValue,
+    self, Interpolation, NO_REGISTER, REGISTERS, STREAMS, SystemValue,
 };
 use crate::front::dxbc::opcode::Opcode;
 use crate::front::dxbc::operand::{File, Operand, lanes};
@@ -24,9 +27,13 @@ struct Place {
     slot: Slot,
 }
 
+fn key(file: io::File, register: u32) -> u64 {
+    (file as u64) << 32 | u64::from(register)
+}
+
 impl Place {
-    fn key(self) -> (u32, u8) {
-        (self.register, self.file as u8)
+    fn key(self) -> u64 {
+        key(self.file, self.register)
     }
 
     fn column(self, component: usize) -> u32 {
@@ -36,8 +43,8 @@ impl Place {
 
 #[derive(Default)]
 pub struct Varyings {
-    /// Sorted by register and file.
-    places: Vec<Place>,
+    /// Sorted by file and register.
+    places: SmallVec<[Place; 8]>,
     /// For each file and component, a bit for each register that may be indexed.
     indexable: [[u32; 4]; 3],
     /// The stream whose outputs are being declared.
@@ -55,9 +62,18 @@ impl Varyings {
     /// Where the elements of a register are in `places`.
     #[inline]
     fn find(&self, file: io::File, register: u32) -> Range<usize> {
-        let key = (register, file as u8);
-        let start = self.places.partition_point(|place| place.key() < key);
-        start..start + self.places[start..].iter().take_while(|place| place.key() == key).count()
+        let (key, places) = (key(file, register), &self.places[..]);
+        let start = places.iter().take_while(|place| place.key() < key).count();
+        start..start + places[start..].iter().take_while(|place| place.key() == key).count()
+    }
+
+    /// Signatures list their elements in order, or nearly so.
+    #[inline]
+    fn add(&mut self, place: Place) {
+        match self.places.iter().rev().take_while(|other| other.key() > place.key()).count() {
+            0 => self.places.push(place),
+            later => self.places.insert(self.places.len() - later, place),
+        }
     }
 }
 
@@ -89,35 +105,39 @@ fn register_axis(operand: &Operand) -> usize {
 }
 
 impl Lifter<'_> {
-    pub(super) fn add_signatures(&mut self, signatures: Signatures) -> Result<()> {
-        let Signatures { inputs, outputs, mut patch_constants } = signatures;
-        match self.program.stage {
-            Stage::Compute => return Ok(()),
-            Stage::Hull | Stage::Domain => {}
-            _ => patch_constants.clear(),
-        }
-        let has_streams = outputs.windows(2).any(|pair| pair[0].stream != pair[1].stream);
-        if has_streams && self.program.stage == Stage::Geometry {
-            self.varyings.pending = Some(vec![UNSET; REGISTERS as usize * 4]);
-        }
+    #[inline(never)]
+    pub(super) fn add_signatures(&mut self, container: &Container) -> Result<()> {
         let files = [
-            (io::File::Input, inputs),
-            (io::File::Output, outputs),
-            (io::File::Patch, patch_constants),
+            (io::File::Input, signature::INPUT_TAGS),
+            (io::File::Output, signature::OUTPUT_TAGS),
+            (io::File::Patch, signature::PATCH_TAGS),
         ];
-        self.varyings.places.reserve(files.iter().map(|file| file.1.len()).sum());
-        for (file, elements) in files {
-            for element in elements.into_iter().filter(|element| element.register != NO_REGISTER) {
+        let count = match self.program.stage {
+            Stage::Compute => 0,
+            Stage::Hull | Stage::Domain => 3,
+            _ => 2,
+        };
+        let mut output_streams = 0u32;
+        for &(file, tags) in &files[..count] {
+            let Some(part) = container.part(tags) else { continue };
+            for element in signature::elements(part)? {
+                let element = element?;
                 let (stream, register, mask) = (element.stream, element.register, element.mask());
-                let slot = self.io.add(file, element)?;
-                self.varyings.places.push(Place { file, stream, register, mask, slot });
+                output_streams |= u32::from(file == io::File::Output) << stream;
+                if register != NO_REGISTER {
+                    let slot = self.io.add(file, element)?;
+                    self.varyings.add(Place { file, stream, register, mask, slot });
+                }
             }
         }
-        self.varyings.places.sort_by_key(|place| place.key());
+        if self.program.stage == Stage::Geometry && output_streams.count_ones() > 1 {
+            self.varyings.pending = Some(vec![UNSET; REGISTERS as usize * 4]);
+        }
         Ok(())
     }
 
     /// The signature that describes a file of registers.
+    #[inline]
     fn signature(&self, operand: &Operand) -> Result<io::File> {
         Ok(match operand.file {
             File::Input | File::InputControlPoint => io::File::Input,
@@ -176,6 +196,7 @@ impl Lifter<'_> {
     }
 
     /// The elements of a register that is not indexed. It must be in the signature.
+    #[inline]
     fn fixed_register(&self, file: io::File, operand: &Operand) -> Result<Range<usize>> {
         let register = operand.words[register_axis(operand)];
         let places = self.varyings.find(file, register);
@@ -193,18 +214,17 @@ impl Lifter<'_> {
             }
             file if let Some((io::File::Input, system)) = system_value(file) => {
                 let slot = self.io.system(io::File::Input, system)?;
-                let last = self.io.element(slot).columns - 1;
-                for component in lanes(needed) {
-                    let column = last.min(component as u32);
-                    values[component] = self.io.load(&mut self.b, slot, Row::default(), column)?;
-                }
+                let last = self.io.element(slot).columns as usize - 1;
+                let columns = lanes(needed).fold(0, |all, component| all | 1 << last.min(component));
+                self.io.load_columns(&mut self.b, slot, Row::default(), columns, &mut values)?;
+                values = std::array::from_fn(|component| values[last.min(component)]);
             }
             _ => values = self.read_registers(operand, needed, None)?,
         }
         Ok(values)
     }
 
-    /// An indexed register is chosen among all that it may be, because each has its own variable.
+    #[inline(always)]
     fn read_registers(
         &mut self,
         operand: &Operand,
@@ -217,7 +237,13 @@ impl Lifter<'_> {
         if operand.relative(axis).is_none() {
             return self.read_register(self.fixed_register(file, operand)?, row, needed, at);
         }
-        let (index, mut chosen) = (self.index(operand, axis)?, [self.b.u32(0); 4]);
+        self.read_indexed_register(operand, file, row, needed, at)
+    }
+
+    /// It is chosen among all that it may be, because each has its own variable.
+    #[inline(never)]
+    fn read_indexed_register(&mut self, operand: &Operand, file: io::File, row: Row, needed: u8, at: Option<Evaluation>) -> Result<Lanes> {
+        let (index, mut chosen) = (self.index(operand, register_axis(operand))?, [self.b.u32(0); 4]);
         for register in lanes(self.candidates(file, needed)) {
             let values =
                 self.read_register(self.varyings.find(file, register as u32), row, needed, at)?;
@@ -232,6 +258,7 @@ impl Lifter<'_> {
     }
 
     /// A component that no element holds is zero.
+    #[inline(always)]
     fn read_register(
         &mut self,
         places: Range<usize>,
@@ -242,12 +269,15 @@ impl Lifter<'_> {
         let (mut values, mut missing) = ([UNSET; 4], needed);
         for place in &self.varyings.places[places] {
             missing &= !place.mask;
-            for component in lanes(place.mask & needed) {
-                let (b, column) = (&mut self.b, place.column(component));
-                values[component] = match at {
-                    Some(at) => self.io.evaluate(b, place.slot, row, column, at)?,
-                    None => self.io.load(b, place.slot, row, column)?,
-                };
+            let (b, first) = (&mut self.b, place.mask.trailing_zeros() as usize);
+            let (columns, values) = ((place.mask & needed) >> first, &mut values[first..]);
+            match at {
+                None => self.io.load_columns(b, place.slot, row, columns, values)?,
+                Some(at) => {
+                    for column in lanes(columns) {
+                        values[column] = self.io.evaluate(b, place.slot, row, column as u32, at)?;
+                    }
+                }
             }
         }
         lanes(missing).for_each(|component| values[component] = self.b.u32(0));
@@ -296,6 +326,7 @@ impl Lifter<'_> {
     }
 
     /// `places` are the register's elements, of which there is at least one.
+    #[inline(always)]
     fn write_register(&mut self, mut places: Range<usize>, mask: u8, values: Lanes) -> Result<()> {
         if self.varyings.pending.is_none() {
             return places
@@ -309,6 +340,7 @@ impl Lifter<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     fn pending_output(&mut self, register: u32, component: usize) -> Value {
         let mut pending = self.varyings.pending.take().unwrap_or_default();
         let known = &mut pending[register as usize * 4 + component];

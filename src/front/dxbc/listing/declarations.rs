@@ -53,7 +53,7 @@ pub fn write(f: &mut Formatter, program: &Program, it: &Instruction) -> fmt::Res
         return write_custom_data(f, it);
     }
     f.write_str(it.opcode.name())?;
-    let words = it.literals;
+    let words = it.literals();
     match it.opcode {
         DclResource
         | DclResourceRaw
@@ -105,7 +105,7 @@ pub fn write(f: &mut Formatter, program: &Program, it: &Instruction) -> fmt::Res
 
 fn write_register(f: &mut Formatter, program: &Program, it: &Instruction) -> fmt::Result {
     write!(f, " {}", operand(program, &it.operands[0], b'r'))?;
-    it.literals.iter().try_for_each(|&word| match it.opcode {
+    it.literals().iter().try_for_each(|&word| match it.opcode {
         Opcode::DclIndexRange => write!(f, " {word}"),
         Opcode::DclTgsmRaw | Opcode::DclTgsmStructured => write!(f, ", {word}"),
         _ => write!(f, ", {}", named(SYSTEM_VALUES, word)),
@@ -131,7 +131,7 @@ fn write_descriptor(f: &mut Formatter, program: &Program, it: &Instruction) -> f
         _ => {}
     }
     if is_typed {
-        write!(f, " {}", return_types(it.literals[0]))?;
+        write!(f, " {}", return_types(it.literals()[0]))?;
     }
     let declared = &it.operands[0];
     match declared.words {
@@ -141,23 +141,23 @@ fn write_descriptor(f: &mut Formatter, program: &Program, it: &Instruction) -> f
     }
     match it.opcode {
         DclConstantBuffer => {
-            if let (true, [rows, ..]) = (program.has_ranges(), it.literals) {
+            if let (true, [rows, ..]) = (program.has_ranges(), it.literals()) {
                 write!(f, "[{rows}]")?;
             }
             f.write_str(if it.flag(11) { ", dynamicIndexed" } else { ", immediateIndexed" })?;
         }
         DclSampler => write!(f, ", mode_{}", named("default,comparison,mono", it.field(11, 4)))?,
-        DclResourceStructured | DclUavStructured => write!(f, ", {}", it.literals[0])?,
+        DclResourceStructured | DclUavStructured => write!(f, ", {}", it.literals()[0])?,
         _ => {}
     }
-    match it.literals.last() {
+    match it.literals().last() {
         Some(space) if program.has_ranges() => write!(f, ", space={space}"),
         _ => Ok(()),
     }
 }
 
 fn write_custom_data(f: &mut Formatter, it: &Instruction) -> fmt::Result {
-    match (it.token >> 11, it.literals) {
+    match (it.token >> 11, it.literals()) {
         (IMMEDIATE_CONSTANT_BUFFER, words) => {
             let (words, rest) = shown(words);
             let row = |row: &[u32]| {

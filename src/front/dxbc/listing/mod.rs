@@ -35,7 +35,7 @@ fn write_instruction(
         write!(f, "{}{}", if index == 0 { " " } else { ", " }, operand(program, it, letter))?;
     }
     match instruction.opcode {
-        Opcode::FCall => write!(f, "[{}]", instruction.literals[0]),
+        Opcode::FCall => write!(f, "[{}]", instruction.literals()[0]),
         _ => Ok(()),
     }
 }
@@ -118,7 +118,7 @@ pub fn detail(program: &Program, row: usize) -> String {
     let (instruction, tokens) = (program.instruction(row), program.tokens(row));
     let mut fields = vec![hexadecimal(tokens)];
     fields.push(match instruction.opcode {
-        Opcode::Version => format!("{}, {} words", program.model(), instruction.literals[0]),
+        Opcode::Version => format!("{}, {} words", program.model(), instruction.literals()[0]),
         _ => {
             let (number, controls) = (instruction.field(0, 11), instruction.field(11, 13));
             format!("opcode {number}, controls {controls:#x}, length {}", tokens.len())
