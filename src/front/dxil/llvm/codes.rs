@@ -1,5 +1,7 @@
 //! The ids of LLVM 3.7's blocks and the codes of their records.
 
+use super::record::Texts;
+
 macro_rules! codes {
     ($($module:ident $id:literal $title:literal { $($name:ident $code:literal)* })*) => {
         $(pub mod $module {
@@ -47,5 +49,15 @@ codes! {
     types 17 "TYPE" {
         NUMENTRY 1 VOID 2 FLOAT 3 DOUBLE 4 LABEL 5 OPAQUE 6 INTEGER 7 POINTER 8 HALF 10 ARRAY 11
         VECTOR 12 METADATA 16 STRUCT_ANON 18 STRUCT_NAME 19 STRUCT_NAMED 20 FUNCTION 21
+    }
+}
+
+/// The records of a block that are read as text.
+pub(super) fn texts(block: u32) -> Texts {
+    match block {
+        types::BLOCK => Texts { codes: 1 << types::STRUCT_NAME, first: 0 },
+        metadata::BLOCK => Texts { codes: 1 << metadata::STRING | 1 << metadata::NAME, first: 0 },
+        symbols::BLOCK => Texts { codes: u32::MAX, first: 1 },
+        _ => Texts::default(),
     }
 }

@@ -3,14 +3,14 @@
 
 use super::codes::constants as code;
 use super::module::{Fields, Reader, signed};
-use super::stream::Record;
+use super::record::Record;
 use super::{CastOp, Run, TypeDef, TypeId, ValueKind};
 use crate::error::{Result, bail, ensure};
 
 impl Reader<'_> {
     pub(super) fn constants(&mut self, record: &mut Record) -> Result<()> {
         let mut current = None;
-        while let Some(code) = self.record(record)? {
+        while let Some(code) = self.stream.record(record)? {
             if code == code::SETTYPE {
                 current = Some(self.module.types.checked(Fields(record).next()?)?);
                 continue;

@@ -2,7 +2,8 @@
 
 use super::codes::{self, function as code};
 use super::module::{Fields, Reader};
-use super::stream::{Entry, Record};
+use super::record::Record;
+use super::stream::Entry;
 use super::{
     BinaryOp, Body, CastOp, Instruction, Kind, Location, Marks, Predicate, RmwOp, Run, TypeDef,
     TypeId, ValueId, ValueKind,
@@ -74,7 +75,7 @@ impl Reader<'_> {
         let first_value = self.module.bodies[index].values.start;
         let (mut blocks, mut block_start) = (0, self.module.instructions.len());
         loop {
-            let code = match self.next(record)? {
+            let code = match self.stream.next(record)? {
                 Entry::End => return Ok(blocks),
                 Entry::Record(code) => code,
                 Entry::Block(id) => {
@@ -145,7 +146,7 @@ impl Reader<'_> {
 
     fn attachments(&mut self, record: &mut Record) -> Result<()> {
         let first = self.module.bodies.last().map_or(0, |body| body.instructions.start as usize);
-        while self.rare_record(record)?.is_some() {
+        while self.stream.record(record)?.is_some() {
             // With an even number of operands it is about the function itself.
             if record.len() % 2 == 1 {
                 let kinds = record[1..].iter().step_by(2);
@@ -356,10 +357,14 @@ impl Decoder<'_, '_> {
         ensure!(given == taken, "it has {given} arguments for {taken} parameters");
         let Reader { module, shared_values, local_shift, .. } = self.reader;
         let (types, next) = (&module.types, self.next);
+        if *local_shift == 0 {
+            module.operands.extend(self.fields.0.iter().map(|&back| next.wrapping_sub(back as u32)));
+            return Ok(result);
+        }
         let arguments = self.fields.0.iter().zip(types.list(parameters)).map(|(&back, &ty)| {
             let id = next.wrapping_sub(back as u32);
             let is_local =
-                *local_shift != 0 && id >= *shared_values && types[ty] != TypeDef::Metadata;
+                id >= *shared_values && types[ty] != TypeDef::Metadata;
             if is_local { id.saturating_add(*local_shift) } else { id }
         });
         module.operands.extend(arguments);

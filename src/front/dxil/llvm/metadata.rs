@@ -2,7 +2,7 @@
 
 use super::codes::metadata as code;
 use super::module::{Fields, Reader, spells};
-use super::stream::Record;
+use super::record::Record;
 use super::{Marks, Module, Run, Span, ValueId};
 use crate::error::Result;
 
@@ -127,12 +127,12 @@ impl Reader<'_> {
             self.module.metadata.named.reserve(12);
         }
         let mut name = Run::default();
-        while let Some(code) = self.record(record)? {
+        while let Some(code) = self.stream.record(record)? {
             let (module, span) = (&mut self.module, self.stream.span);
             let id = |operand: u64| operand.try_into().unwrap_or(0);
             let operand = |index: usize| Fields(record.get(index..).unwrap_or_default()).word();
             let item = match code {
-                code::STRING => Item::Text(module.add_text(record)),
+                code::STRING => Item::Text(self.add_text(record, 0)),
                 code::VALUE => Item::Value(operand(1)?),
                 code::NODE | code::DISTINCT_NODE => Item::Tuple(
                     Run::append(&mut module.operands, record.iter().copied().map(id)),
@@ -142,7 +142,7 @@ impl Reader<'_> {
                 code::LEXICAL_BLOCK | code::LEXICAL_BLOCK_FILE => Item::Scope(operand(2)?),
                 code::SUBPROGRAM => Item::Scope(operand(4)?),
                 code::NAME => {
-                    name = module.add_text(record);
+                    name = self.add_text(record, 0);
                     continue;
                 }
                 code::NAMED_NODE => {
@@ -165,7 +165,7 @@ impl Reader<'_> {
                 }
                 _ => Item::Other,
             };
-            module.metadata.items.push(item);
+            self.module.metadata.items.push(item);
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! Values have one numbering across the module: a function's own follow those of the function
 //! before it, where the file would start again after the globals.
 
+mod bits;
 pub mod codes;
 mod constants;
 mod function;
@@ -10,6 +11,7 @@ mod instruction;
 mod metadata;
 mod module;
 mod phi;
+mod record;
 mod stream;
 mod text;
 mod types;
@@ -20,7 +22,7 @@ use std::ops::Range;
 pub use instruction::{BinaryOp, CastOp, Instruction, Kind, Marks, Predicate, RmwOp};
 pub use metadata::{Metadata, Node};
 pub use module::{Extent, read};
-pub use stream::Span;
+pub use record::Span;
 pub use text::{Line, Numbering};
 pub use types::{TypeDef, TypeId, Types};
 
@@ -166,7 +168,7 @@ pub struct Module {
     pub locations: Vec<Location>,
     pub value_names: Vec<(ValueId, Run)>,
     pub block_names: Vec<(u32, Run)>,
-    pub abbreviations: stream::Abbreviations,
+    pub abbreviations: record::Abbreviations,
     pub warnings: Vec<Error>,
 }
 
@@ -183,10 +185,6 @@ impl Module {
     /// The size of all names and strings together.
     pub fn text_bytes(&self) -> usize {
         self.text.len()
-    }
-
-    fn add_text(&mut self, characters: &[u64]) -> Run {
-        Run::append(&mut self.text, characters.iter().map(|&character| character as u8))
     }
 
     #[inline]

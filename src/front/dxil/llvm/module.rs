@@ -1,7 +1,8 @@
 //! The module block: globals, functions, attributes and names, and the blocks within it.
 
 use super::codes::{self, module as code};
-use super::stream::{Entry, Postponed, Record, Stream};
+use super::record::Record;
+use super::stream::{Entry, Postponed, Stream};
 use super::{Attributes, Function, Global, MAGIC, Module, Run, TypeDef, Value, ValueId, ValueKind};
 use crate::error::{Error, Result, bail, ensure, error};
 
@@ -19,7 +20,6 @@ pub fn read(bytes: &[u8], offset: usize, extent: Extent) -> (Module, Option<Erro
     let mut reader = Reader {
         stream: Stream::new(bytes),
         module: Module { offset, ..Module::default() },
-        code: None,
         groups: Vec::new(),
         attributes: Vec::new(),
         shared_values: 0,
@@ -75,8 +75,6 @@ pub(super) fn signed(rotated: u64) -> u64 {
 pub(super) struct Reader<'a> {
     pub stream: Stream<'a>,
     pub module: Module,
-    /// Of the record being looked at.
-    code: Option<u32>,
     groups: Vec<(u64, Attributes)>,
     attributes: Vec<Attributes>,
     /// How many values all functions share, once the first body has begun; before that, 0.
@@ -99,30 +97,16 @@ impl Reader<'_> {
         module.operands.reserve(bytes / 2);
         if extent == Extent::Whole {
             module.instructions.reserve(bytes / 6);
+            module.blocks.reserve(4 + bytes / 128);
         }
     }
 
-    #[inline(always)]
-    pub fn next(&mut self, record: &mut Record) -> Result<Entry> {
-        self.code = None;
-        let entry = self.stream.next(record)?;
-        if let Entry::Record(code) = entry {
-            self.code = Some(code);
-        }
-        Ok(entry)
-    }
-
-    #[inline(always)]
-    pub fn record(&mut self, record: &mut Record) -> Result<Option<u32>> {
-        self.code = None;
-        self.code = self.stream.record(record)?;
-        Ok(self.code)
-    }
-
-    /// As [`record`](Self::record), for the blocks that are too short to earn a copy of its code.
-    #[inline(never)]
-    pub fn rare_record(&mut self, record: &mut Record) -> Result<Option<u32>> {
-        self.record(record)
+    /// Adds the operands of a record from `first` on to the module's text.
+    #[inline]
+    pub fn add_text(&mut self, record: &mut Record, first: usize) -> Run {
+        let start = self.module.text.len();
+        record.text(first, self.stream.bytes, &mut self.module.text);
+        Run::since(start, &self.module.text)
     }
 
     /// Says which record an error is about, unless it says so itself.
@@ -131,27 +115,27 @@ impl Reader<'_> {
             return error;
         }
         let (block, message) = (self.stream.block(), error.message());
-        let error = match (codes::block_name(block), self.code) {
+        let error = match (codes::block_name(block), self.stream.last) {
             (None, _) => error,
-            (Some(name), None) => error!("{name} block: {message}"),
-            (Some(name), Some(code)) => match codes::record_name(block, code) {
+            (Some(name), Some(Entry::Record(code))) => match codes::record_name(block, code) {
                 Some(record) => error!("{name} block, {record} record: {message}"),
                 None => error!("{name} block, record {code}: {message}"),
             },
+            (Some(name), _) => error!("{name} block: {message}"),
         };
         error.at(self.module.place(self.stream.span))
     }
 
     fn file(&mut self, extent: Extent) -> Result<()> {
         let record = &mut Record::default();
-        match self.next(record)? {
+        match self.stream.next(record)? {
             Entry::Block(code::BLOCK) => self.stream.enter(),
             Entry::Block(13) => bail!("this is bitcode of a later LLVM than DXIL's 3.7"),
             _ => bail!("the bitcode does not start with a module"),
         }
         loop {
-            match self.next(record)? {
-                Entry::Record(code) => self.declaration(code, Fields(record))?,
+            match self.stream.next(record)? {
+                Entry::Record(code) => self.declaration(code, record)?,
                 Entry::Block(id) => {
                     self.block(id, extent, record)?;
                     if (id, extent) == (codes::metadata::BLOCK, Extent::Metadata) {
@@ -211,7 +195,8 @@ impl Reader<'_> {
         if id < self.shared_values { id } else { id.saturating_add(self.local_shift) }
     }
 
-    fn declaration(&mut self, code: u32, mut fields: Fields) -> Result<()> {
+    fn declaration(&mut self, code: u32, record: &mut Record) -> Result<()> {
+        let mut fields = Fields(record);
         let declares = matches!(code, code::GLOBALVAR | code::FUNCTION);
         ensure!(!declares || self.module.bodies.is_empty(), "it follows the first function");
         match code {
@@ -220,9 +205,9 @@ impl Reader<'_> {
                 ensure!(version == 1, "DXIL is a module of version 1, not {version}");
             }
             code::TRIPLE => {
-                let triple = self.module.add_text(fields.0);
-                let triple = self.module.text(triple);
-                ensure!(triple.starts_with("dxil"), "this is bitcode for {triple}, not DXIL");
+                let triple = self.add_text(record, 0);
+                let is_dxil = self.module.bytes(triple).starts_with(b"dxil");
+                ensure!(is_dxil, "this is bitcode for {}, not DXIL", self.module.text(triple));
             }
             code::GLOBALVAR => self.global(fields)?,
             code::FUNCTION => self.function(fields)?,
@@ -282,7 +267,7 @@ impl Reader<'_> {
     }
 
     fn attribute_groups(&mut self, record: &mut Record) -> Result<()> {
-        while self.rare_record(record)?.is_some() {
+        while self.stream.record(record)?.is_some() {
             let mut fields = Fields(record);
             let (group, _parameter) = (fields.next()?, fields.next()?);
             let mut found = Attributes::empty();
@@ -306,7 +291,7 @@ impl Reader<'_> {
     }
 
     fn attribute_lists(&mut self, record: &mut Record) -> Result<()> {
-        while self.rare_record(record)?.is_some() {
+        while self.stream.record(record)?.is_some() {
             let find = |id| self.groups.binary_search_by_key(id, |group| group.0).ok();
             let found = record.iter().filter_map(find).map(|index| self.groups[index].1);
             self.attributes.push(found.collect());
@@ -316,9 +301,8 @@ impl Reader<'_> {
 
     /// The names of a module's globals and functions, or of a function's values and blocks.
     pub fn symbols(&mut self, record: &mut Record) -> Result<()> {
-        while let Some(code) = self.rare_record(record)? {
-            let mut fields = Fields(record);
-            let (id, name) = (fields.word()?, self.module.add_text(fields.0));
+        while let Some(code) = self.stream.record(record)? {
+            let (id, name) = (Fields(record).word()?, self.add_text(record, 1));
             if code == codes::symbols::BBENTRY {
                 let first = self.module.bodies.last().map_or(0, |body| body.blocks.start);
                 self.module.block_names.push((first.saturating_add(id), name));

@@ -2,7 +2,7 @@
 
 use super::codes::types as code;
 use super::module::{Fields, Reader};
-use super::stream::Record;
+use super::record::Record;
 use super::{Run, Span};
 use crate::error::{Result, bail, ensure};
 
@@ -199,12 +199,12 @@ impl Reader<'_> {
         self.module.types.lists.reserve(128);
         self.module.types.named.reserve(8);
         let mut name = Run::default();
-        while let Some(code) = self.record(record)? {
+        while let Some(code) = self.stream.record(record)? {
             let (types, mut fields) = (&mut self.module.types, Fields(record));
             let def = match code {
                 code::NUMENTRY => continue,
                 code::STRUCT_NAME => {
-                    name = self.module.add_text(record);
+                    name = self.add_text(record, 0);
                     continue;
                 }
                 code::VOID => TypeDef::Void,
