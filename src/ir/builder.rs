@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::inst::INLINE;
 use super::{Inst, by_op,
-    Annotation, Assumption, Block, Descriptor, DescriptorId, Flags, Function, FunctionData, Merge,
+    Annotation, Assumption, Block, Descriptor, DescriptorId, Flags, Function, push_with, Merge,
     Module, Name, Op, Operand, Operands, Origin, Text, Type, Typing, Value,
 };
 
@@ -52,11 +52,7 @@ impl<'m> Builder<'m> {
 
     /// A function without blocks, which can be called before its body is built.
     pub fn declare_function(&mut self, result: Type, structured: bool) -> Function {
-        let (parameters, locals, blocks) = (Vec::new(), self.new_list(), Vec::new());
-        let (control, origin) = (0, self.origin);
-        let data = FunctionData { result, parameters, locals, blocks, structured, control, origin };
-        self.functions.push(data);
-        Function::new(self.functions.len() - 1)
+        self.module.add_function(result, structured, self.origin)
     }
 
     /// Makes the entry block of `function` and goes on there.
@@ -147,8 +143,8 @@ impl Builder<'_> {
         });
         let flags = self.flags & STAMPED[op as usize];
         if operands.len() <= INLINE {
-            let inst = Inst { flags, ..Inst::short(op, ty, operands, self.origin) };
-            return self.module.append(self.block, inst);
+            let origin = self.origin;
+            return self.module.append(self.block, || Inst { flags, ..Inst::short(op, ty, operands, origin) });
         }
         let value = self.module.add(op, ty, operands, self.origin);
         self.module[value].flags = flags;
@@ -312,10 +308,9 @@ impl Builder<'_> {
     pub fn load(&mut self, pointer: Value) -> Value {
         use StorageClass::{Input, PushConstant, Uniform, UniformConstant};
         let (class, ty) = self.pointee(pointer);
-        let mut load = Inst::short(Op::Load, ty, &[pointer.into()], self.origin);
         let is_fixed = matches!(class, Input | Uniform | UniformConstant | PushConstant);
-        load.flags.set(Flags::INVARIANT, is_fixed);
-        self.module.append(self.block, load)
+        let (flags, origin) = (if is_fixed { Flags::INVARIANT } else { Flags::empty() }, self.origin);
+        self.module.append(self.block, || Inst { flags, ..Inst::short(Op::Load, ty, &[pointer.into()], origin) })
     }
 
     #[inline(always)]
@@ -357,6 +352,7 @@ impl Builder<'_> {
         self.pointer_type(pointer).expect("memory is accessed through a pointer")
     }
 
+    #[inline]
     pub fn descriptor(&mut self, descriptor: Descriptor) -> DescriptorId {
         let origin = self.origin;
         self.descriptors.push(Descriptor { origin, ..descriptor });
@@ -367,7 +363,7 @@ impl Builder<'_> {
     pub fn handle(&mut self, id: DescriptorId, index: Option<Value>, non_uniform: bool) -> Value {
         let ty = self[id].ty;
         let Some(index) = index.filter(|_| self[id].is_array()) else {
-            return self.inst(Op::Handle, ty, &[id.0.into()]);
+            return self.append(Op::Handle, ty, &[id.0.into()]);
         };
         let handle = self.inst(Op::Handle, ty, &[id.0.into(), index.into()]);
         self[handle].flags.set(Flags::NON_UNIFORM, non_uniform);
@@ -388,9 +384,10 @@ impl Builder<'_> {
     }
 
     pub fn name(&mut self, target: impl Into<Operand>, text: impl Into<Text>) {
-        self.names.push(Name { target: target.into(), member: None, text: text.into() });
+        push_with(&mut self.names, || Name { target: target.into(), member: None, text: text.into() });
     }
 
+    #[inline]
     pub fn decorate(&mut self, target: impl Into<Operand>, decoration: Decoration, words: &[u32]) {
         self.annotate(target.into(), None, decoration, words);
     }
@@ -405,6 +402,7 @@ impl Builder<'_> {
         self.annotate(ty.into(), Some(member), decoration, words);
     }
 
+    #[inline(always)]
     fn annotate(
         &mut self,
         target: Operand,
@@ -412,9 +410,15 @@ impl Builder<'_> {
         decoration: Decoration,
         words: &[u32],
     ) {
-        let (mut operands, origin) = (Operands::new(), self.origin);
-        words.iter().for_each(|&word| operands.push(word.into()));
-        self.annotations.push(Annotation { target, member, decoration, operands, origin });
+        let origin = self.origin;
+        push_with(&mut self.annotations, || {
+            let operands = match *words {
+                [] => Operands::new(),
+                [word] => Operands::from_buf_and_len([word.into(); 3], 1),
+                _ => words.iter().map(|&word| word.into()).collect(),
+            };
+            Annotation { target, member, decoration, operands, origin }
+        });
     }
 
     /// Records an assumption, unless the same one is there already.

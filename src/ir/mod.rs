@@ -42,6 +42,13 @@ pub use verify::{check_types, verify};
 /// A name. Short ones need no allocation.
 pub type Text = compact_str::CompactString;
 
+/// Appends what `make` gives. Unlike `push`, it makes room first, so the item is built in its place.
+/// Copying a large one that was only just written stalls the processor.
+#[inline(always)]
+pub(crate) fn push_with<T>(items: &mut Vec<T>, make: impl FnOnce() -> T) {
+    items.extend(std::iter::once_with(make));
+}
+
 /// `name` followed by `number`. For names as short as these, `format!` takes five times as long.
 pub fn numbered(name: &str, number: u32) -> Text {
     Text::new(name) + &compact_str::ToCompactString::to_compact_string(&number)

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::inst::INLINE;
 use crate::spare;
 use super::{
-    Cfg, Block, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
+    push_with, Cfg, Block, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
     TypeDef, Types, Value, View,
 };
 
@@ -193,10 +193,16 @@ pub struct Module {
 struct Leftovers {
     /// Empty lists for blocks and functions.
     lists: Vec<Vec<Value>>,
+    blocks: Vec<Block>,
     cfg: Option<Box<Cfg>>,
 }
 
 impl Leftovers {
+    #[inline]
+    fn list(&mut self) -> Vec<Value> {
+        self.lists.pop().unwrap_or_default()
+    }
+
     #[inline]
     fn keep(&mut self, mut list: Vec<Value>) {
         if self.lists.len() < MAX_LEFTOVER_LISTS {
@@ -235,7 +241,8 @@ impl Module {
         // In this order, the next module's first function and block get the first ones' lists.
         blocks.iter_mut().rev().for_each(|block| leftovers.keep(take(&mut block.insts)));
         functions.iter_mut().rev().for_each(|function| leftovers.keep(take(&mut function.locals)));
-        spare::clear!(blocks, functions);
+        leftovers.blocks = functions.first_mut().map(|first| take(&mut first.blocks)).unwrap_or_default();
+        spare::clear!(blocks, functions, leftovers.blocks);
         leftovers.cfg.iter_mut().for_each(|cfg| cfg.forget());
         spare::clear!(types, insts, pool, constants, undefined, entry_points, variables, kept);
         spare::clear!(descriptors, views, annotations, names, notes, assumptions, capabilities);
@@ -245,7 +252,7 @@ impl Module {
     /// An empty list, which may have room already.
     #[inline]
     pub fn new_list(&mut self) -> Vec<Value> {
-        self.leftovers.lists.pop().unwrap_or_default()
+        self.leftovers.list()
     }
 
     /// Leaves a list's memory to [`new_list`](Self::new_list).
@@ -289,6 +296,22 @@ impl Module {
         self.insts.iter().enumerate().map(|(index, inst)| (Value::new(index), inst))
     }
 
+    /// The values that an operation gives.
+    #[inline]
+    pub fn values_of(&self, op: Op) -> impl Iterator<Item = Value> {
+        let mut rest = &self.insts[..];
+        std::iter::from_fn(move || {
+            // Most operations are rare, and passing over eight at a time takes half as long.
+            while let Some((group, after)) = rest.split_first_chunk::<8>()
+                && group.iter().all(|inst| inst.op != op)
+            {
+                rest = after;
+            }
+            rest = &rest[rest.iter().position(|inst| inst.op == op)? + 1..];
+            Some(Value::new(self.insts.len() - rest.len() - 1))
+        })
+    }
+
     pub fn function_ids(&self) -> impl ExactSizeIterator<Item = Function> + use<> {
         (0..self.functions.len() as u32).map(Function)
     }
@@ -306,24 +329,23 @@ impl Module {
     /// A new value that stands in no block yet.
     #[inline(always)]
     pub fn add(&mut self, op: Op, ty: Type, operands: &[Operand], origin: Origin) -> Value {
-        let mut inst = Inst::new(op, ty, origin);
+        let inst = self.insts.push_mut(Inst::new(op, ty, origin));
         inst.set_operands(operands, &mut self.pool);
-        self.insts.push(inst);
         Value::new(self.insts.len() - 1)
     }
 
     /// Puts a new value last in `block`.
     #[inline(always)]
-    pub(super) fn append(&mut self, block: Block, inst: Inst) -> Value {
+    pub(super) fn append(&mut self, block: Block, make: impl FnOnce() -> Inst) -> Value {
         let value = Value::new(self.insts.len());
         match self.blocks.get_mut(block.index()) {
             // With no call on this path, the caller has no registers to save.
             Some(BlockData { insts: list, .. }) if has_room(list) && has_room(&self.insts) => {
                 list.push(value);
-                self.insts.push(inst);
+                self.insts.push(make());
                 value
             }
-            _ => self.append_growing(block, inst),
+            _ => self.append_growing(block, make()),
         }
     }
 
@@ -336,10 +358,20 @@ impl Module {
         value
     }
 
+    /// A function without blocks.
+    pub(super) fn add_function(&mut self, result: Type, structured: bool, origin: Origin) -> Function {
+        push_with(&mut self.functions, || {
+            let (parameters, locals, blocks) = (Vec::new(), self.leftovers.list(), take(&mut self.leftovers.blocks));
+            FunctionData { result, parameters, locals, blocks, structured, control: 0, origin }
+        });
+        Function::new(self.functions.len() - 1)
+    }
+
     /// A new, empty block that belongs to no function yet.
     pub fn add_block(&mut self, origin: Origin) -> Block {
-        let (phis, insts) = (Vec::new(), self.new_list());
-        self.blocks.push(BlockData { phis, insts, merge: Merge::None, origin });
+        push_with(&mut self.blocks, || {
+            BlockData { phis: Vec::new(), insts: self.leftovers.list(), merge: Merge::None, origin }
+        });
         Block::new(self.blocks.len() - 1)
     }
 

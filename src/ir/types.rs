@@ -3,7 +3,7 @@
 use rspirv::spirv::{self, Dim, ImageFormat, StorageClass};
 use rustc_hash::FxHashMap;
 
-use super::{Operand, Type, Value};
+use super::{push_with, Operand, Type, Value};
 
 /// How deeply types may nest. Code may recurse over a type because lifters refuse deeper ones.
 pub const MAX_TYPE_DEPTH: usize = 255;
@@ -315,16 +315,16 @@ impl Types {
             TypeDef::Vector(scalar, count) => scalar.ty().vector(count.into()),
             TypeDef::Pointer(class, pointee) => self.pointer(class, pointee),
             def => *self.interned.entry(def).or_insert_with_key(|def| {
-                let def = def.clone();
-                self.defs.push(Entry { def, pointer: NO_POINTER, previous: NO_POINTER });
+                push_with(&mut self.defs, || Entry { def: def.clone(), pointer: NO_POINTER, previous: NO_POINTER });
                 Type::new(FIXED_TYPES + self.defs.len() - 1)
             }),
         }
     }
 
     /// A new id for `def`, for a type that may get annotations of its own.
+    #[inline]
     pub fn distinct(&mut self, def: TypeDef) -> Type {
-        self.defs.push(Entry { def, pointer: NO_POINTER, previous: NO_POINTER });
+        push_with(&mut self.defs, || Entry { def, pointer: NO_POINTER, previous: NO_POINTER });
         Type::new(self.bound() - 1)
     }
 
@@ -349,8 +349,7 @@ impl Types {
     fn add_pointer(&mut self, class: StorageClass, pointee: Type) -> Type {
         let ty = Type::new(self.bound());
         let previous = std::mem::replace(self.last_pointer(pointee), ty);
-        let def = TypeDef::Pointer(class, pointee);
-        self.defs.push(Entry { def, pointer: NO_POINTER, previous });
+        push_with(&mut self.defs, || Entry { def: TypeDef::Pointer(class, pointee), pointer: NO_POINTER, previous });
         ty
     }
 

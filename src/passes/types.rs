@@ -5,7 +5,7 @@
 //! is what most of its inputs and users ask for. Booleans are recovered by `simplify`.
 
 use super::ssa::{retyped, retyped_at_end};
-use crate::ir::{Block, Builder, Inst, Module, Op, Operand, Type, Value};
+use crate::ir::{Block, Builder, Module, Op, Operand, Type, Value};
 
 /// A union-find forest over the values that only pass bits on.
 struct Webs {
@@ -29,16 +29,17 @@ fn first_passed(op: Op) -> usize {
 impl Webs {
     fn new(module: &Module) -> Self {
         let mut members = Vec::new();
-        let passes_on =
-            |inst: &Inst| matches!(inst.op, Op::Phi | Op::Select) && inst.ty == Type::U32;
-        for (value, inst) in module.instructions().filter(|(_, inst)| passes_on(inst)) {
-            // A choice between constants takes any type for free, and may be a truth mask.
-            let is_constant = |arm| module[module.arg(value, arm)].op == Op::Constant;
-            if inst.op == Op::Phi || !is_constant(1) || !is_constant(2) {
+        // A choice between constants takes any type for free, and may be a truth mask.
+        let varies = |value| [1, 2].iter().any(|&arm| module[module.arg(value, arm)].op != Op::Constant);
+        let mut add = |value: Value| {
+            if module[value].ty == Type::U32 {
                 members.push(Member { value, parent: members.len() as u32, votes: 0 });
             }
-        }
-        let mut member_of = vec![0; members.last().map_or(0, |last| last.value.index() + 1)];
+        };
+        module.values_of(Op::Select).filter(|&value| varies(value)).for_each(&mut add);
+        module.blocks.iter().flat_map(|block| &block.phis).copied().for_each(add);
+        let bound = members.iter().map(|member| member.value.index() + 1).max();
+        let mut member_of = vec![0; bound.unwrap_or(0)];
         members.iter().for_each(|member| member_of[member.value.index()] = member.parent + 1);
         Self { member_of, members }
     }
@@ -99,8 +100,8 @@ pub fn run(module: &mut Module) {
         return;
     }
     (0..webs.members.len()).for_each(|member| webs.count_inputs(module, member));
-    for (cast, inst) in module.instructions().filter(|(_, inst)| inst.op == Op::Bitcast) {
-        if inst.ty == Type::F32
+    for cast in module.values_of(Op::Bitcast) {
+        if module[cast].ty == Type::F32
             && let Some(member) = webs.member(module.arg(cast, 0))
         {
             webs.vote(member, true);

@@ -103,13 +103,10 @@ impl Section {
     /// A literal string. It ends at its first NUL, as a reader would have it end.
     pub fn string(&mut self, text: &str) -> &mut Self {
         let (whole, rest) = text.as_bytes().as_chunks::<4>();
-        let last = match *rest {
-            [x] => [x, 0, 0, 0],
-            [x, y] => [x, y, 0, 0],
-            [x, y, z] => [x, y, z, 0],
-            _ => [0; 4],
-        };
-        for word in whole.iter().chain([&last]).map(|&bytes| u32::from_le_bytes(bytes)) {
+        let mut words = whole.iter().map(|&bytes| u32::from_le_bytes(bytes));
+        loop {
+            let last = || rest.iter().rev().fold(0, |high, &byte| high << 8 | u32::from(byte));
+            let word = words.next().unwrap_or_else(last);
             // The lowest bit of this is the top one of the first zero byte.
             let zeros = word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080;
             if zeros != 0 {
@@ -117,7 +114,6 @@ impl Section {
             }
             self.words.push(word);
         }
-        self
     }
 
     /// Ends an instruction that stands for nothing in particular.

@@ -148,9 +148,44 @@ pub const INPUT_TAGS: &[&[u8; 4]] = &[b"ISG1", b"ISGN"];
 pub const OUTPUT_TAGS: &[&[u8; 4]] = &[b"OSG1", b"OSG5", b"OSGN"];
 pub const PATCH_TAGS: &[&[u8; 4]] = &[b"PSG1", b"PCSG"];
 
-/// The elements of a signature part.
+/// An element as a signature part has it.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    name: &'a [u8],
+    semantic_index: u32,
+    system: u32,
+    ty: u32,
+    pub register: u32,
+    pub stream: u32,
+    /// From the first to the last component that it takes, with bit 0 for x.
+    pub mask: u8,
+    minimum_precision: bool,
+}
+
+impl Record<'_> {
+    #[inline(always)]
+    pub fn element(self) -> Element {
+        let Self { name, semantic_index, system, ty, register, stream, mask, minimum_precision } = self;
+        let ty = match ty {
+            1 | 4 => Type::U32,
+            2 | 5 => Type::I32,
+            _ => Type::F32,
+        };
+        let first_column = mask.trailing_zeros();
+        Element {
+            semantic_index,
+            system: SystemValue::from_code(system),
+            first_column,
+            stream,
+            minimum_precision,
+            ..Element::new(crate::text::from_bytes(name), ty, register, mask.ilog2() + 1 - first_column)
+        }
+    }
+}
+
+/// The records of a signature part.
 #[inline(always)]
-pub fn elements(part: Part<'_>) -> Result<impl ExactSizeIterator<Item = Result<Element>>> {
+pub fn records(part: Part<'_>) -> Result<impl Iterator<Item = Result<Record<'_>>>> {
     let (has_stream, has_precision) = (matches!(part.tag[3], b'1' | b'5'), part.tag[3] == b'1');
     let size = 24 + 4 * (usize::from(has_stream) + usize::from(has_precision));
     let [count, start] = part.words(0)?;
@@ -166,20 +201,9 @@ pub fn elements(part: Part<'_>) -> Result<impl ExactSizeIterator<Item = Result<E
             let cause = format_args!("names register {register} of stream {stream}: none exists");
             return Err(part.fault(at, cause));
         }
-        let ty = match ty {
-            1 | 4 => Type::U32,
-            2 | 5 => Type::I32,
-            _ => Type::F32,
-        };
-        let mask = (masks & 0xf).max(1);
-        let first_column = mask.trailing_zeros();
-        Ok(Element {
-            semantic_index,
-            system: SystemValue::from_code(system),
-            first_column,
-            stream,
-            minimum_precision: precision != 0,
-            ..Element::new(part.name(name)?, ty, register, mask.ilog2() + 1 - first_column)
-        })
+        let used = (masks as u8 & 0xf).max(1);
+        let mask = (2 << used.ilog2()) - (1 << used.trailing_zeros());
+        let (name, minimum_precision) = (part.name_bytes(name)?, precision != 0);
+        Ok(Record { name, semantic_index, system, ty, register, stream, mask, minimum_precision })
     }))
 }

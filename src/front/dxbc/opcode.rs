@@ -12,7 +12,7 @@ macro_rules! opcodes {
             [$(if $name.is_empty() { None } else { Some(Opcode::$variant) },)*];
         static ROLES: [Role; COUNT] = [$(role(Opcode::$variant, $operands.as_bytes()),)*];
         const COUNT: usize = [$(Opcode::$variant,)*].len();
-        static LITERALS: [u8; COUNT] = [$(literals($operands.as_bytes()),)*];
+        static COUNTS: [[u8; 2]; COUNT] = [$(counts($operands.as_bytes()),)*];
         static DESTINATIONS: [u8; COUNT] = [$(capitals($operands.as_bytes()),)*];
     };
 }
@@ -54,11 +54,11 @@ const fn role(opcode: Opcode, letters: &[u8]) -> Role {
     }
 }
 
-const fn literals(letters: &[u8]) -> u8 {
-    match letters {
-        [first, rest @ ..] => (*first == b'l') as u8 + literals(rest),
-        [] => 0,
-    }
+const fn counts(letters: &[u8]) -> [u8; 2] {
+    let [first, rest @ ..] = letters else { return [0; 2] };
+    let mut counts = counts(rest);
+    counts[(*first == b'l') as usize] += 1;
+    counts
 }
 
 const fn capitals(letters: &[u8]) -> u8 {
@@ -176,8 +176,8 @@ impl Opcode {
     /// How many operands it has, and how many plain words.
     #[inline]
     pub fn counts(self) -> (usize, usize) {
-        let literals = usize::from(LITERALS[self as usize]);
-        (self.operands().len() - literals, literals)
+        let [operands, literals] = COUNTS[self as usize];
+        (operands.into(), literals.into())
     }
 
     /// How many of its first operands are destinations.

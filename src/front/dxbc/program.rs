@@ -6,6 +6,9 @@ use super::operand::{Operand, cut_short, take};
 use crate::error::{Error, Result, bail, error};
 use crate::front::d3d::container::Part;
 use crate::ir::{Origin, Stage};
+use crate::spare::{self, SpareVec};
+
+spare::items!(Row, Operand);
 
 /// The class of custom data that is an immediate constant buffer.
 pub const IMMEDIATE_CONSTANT_BUFFER: u32 = 3;
@@ -105,9 +108,9 @@ pub struct Program {
     pub version: (u32, u32),
     /// Of the first word, from the start of the file.
     offset: usize,
-    words: Vec<u32>,
-    rows: Vec<Row>,
-    operands: Vec<Operand>,
+    words: SpareVec<u32>,
+    rows: SpareVec<Row>,
+    operands: SpareVec<Operand>,
     relatives: Vec<Operand>,
     pub has_subroutines: bool,
     /// The first instruction that could not be decoded.
@@ -135,14 +138,14 @@ impl Program {
         let fault = words.is_none().then(|| {
             part.fault(4, format_args!("has {} words, but its program claims {length}", all.len()))
         });
-        let words: Vec<u32> =
+        let words: SpareVec<u32> =
             words.unwrap_or(all).iter().map(|&word| u32::from_le_bytes(word)).collect();
         let mut program = Self {
             stage,
             version,
             offset: part.offset,
-            rows: Vec::with_capacity(words.len() / 4 + 8),
-            operands: Vec::with_capacity(words.len() / 2 + 2),
+            rows: SpareVec::with_capacity(words.len() / 4 + 8),
+            operands: SpareVec::with_capacity(words.len() / 2 + 2),
             words,
             relatives: Vec::new(),
             has_subroutines: false,

@@ -13,6 +13,9 @@ use crate::front::d3d::signature::NO_REGISTER;
 use crate::front::d3d::texture::Dimension;
 use crate::front::{Format, Listing, SourceLine};
 use crate::ir::{Class, Declared, Origin};
+use crate::spare::{self, SpareVec};
+
+spare::items!((Span, Row));
 
 /// How much of a record [`Listing::detail`] shows.
 const MAX_DETAIL_BITS: usize = 256;
@@ -47,7 +50,7 @@ enum Row {
 /// Which row is which. The rows of code are only counted until one of them is shown.
 #[derive(Debug)]
 pub struct Layout {
-    declarations: Vec<(Span, Row)>,
+    declarations: SpareVec<(Span, Row)>,
     first_global: usize,
 }
 
@@ -57,7 +60,7 @@ impl Layout {
         let Program { resources, elements, entries, .. } = program;
         let described = resources.len() + elements.len() + entries.len();
         let declared = module.types.named.len() + module.globals.len() + module.functions.len();
-        let mut rows = Vec::with_capacity(declared + described);
+        let mut rows = SpareVec::with_capacity(declared + described);
         rows.extend(module.types.named.iter().map(|&(ty, span)| (span, Row::Type(ty))));
         let first_global = rows.len();
         rows.extend(

@@ -7,6 +7,9 @@ use crate::front::d3d::container::MAX_NAME_BYTES;
 use crate::front::d3d::io::File;
 use crate::front::d3d::signature::{self, Interpolation, NO_REGISTER, SystemValue};
 use crate::ir::{Origin, Stage, Text};
+use crate::spare::{self, SpareVec};
+
+spare::items!(Resource, Entry, Element);
 
 const MAX_ENTRY_POINTS: usize = 4096;
 /// Of all entry points together.
@@ -149,9 +152,9 @@ pub struct Program {
     pub kind: Option<ShaderKind>,
     pub flags: ShaderFlags,
     /// Sorted by class and id.
-    pub resources: Vec<Resource>,
-    pub entries: Vec<Entry>,
-    pub elements: Vec<Element>,
+    pub resources: SpareVec<Resource>,
+    pub entries: SpareVec<Entry>,
+    pub elements: SpareVec<Element>,
 }
 
 /// Field `index` of a tuple, which must be a number.

@@ -14,9 +14,12 @@ use crate::error::{Error, Result, ensure, error};
 use crate::front::common::arithmetic::{is_nonzero, offset_index, truth_mask};
 use crate::front::common::interface::Interface;
 use crate::front::common::memory::guarded_index;
-use crate::ir::{Block, Builder, Function, Op, Text, Type, Value};
+use crate::ir::{push_with, Block, Builder, Function, Op, Text, Type, Value};
 use crate::profile::Profile;
 use system::{Form, Shape};
+use crate::spare::{self, SpareVec};
+
+spare::items!(Entry);
 
 /// Which signature an element belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,7 +71,7 @@ pub struct Io<'p> {
     pub output_vertices: u32,
     /// A mesh shader's primitives.
     pub output_primitives: u32,
-    entries: Vec<Entry>,
+    entries: SpareVec<Entry>,
     captures: Option<Vec<stream_output::Capture>>,
 }
 
@@ -80,7 +83,7 @@ impl<'p> Io<'p> {
             input_vertices: 0,
             output_vertices: 0,
             output_primitives: 0,
-            entries: Vec::new(),
+            entries: SpareVec::default(),
             captures: None,
         }
     }
@@ -91,12 +94,21 @@ impl<'p> Io<'p> {
 
     /// Checks an element and adds it. It declares nothing.
     #[inline(always)]
-    pub fn add(&mut self, file: File, element: Element) -> Result<Slot> {
-        let Element { semantic, register, rows, first_column, columns, stream, .. } = &element;
-        ensure!(self.entries.len() < 3 * MAX_ELEMENTS, "the signatures have too many elements");
+    pub fn add(&mut self, file: File, element: impl FnOnce() -> Element) -> Result<Slot> {
+        let form = Form::Located;
+        push_with(&mut self.entries, || Entry { file, element: element(), form, variable: None, loaded: None });
+        self.settle_last()
+    }
+
+    /// Finds the form of the last element, and checks its place.
+    fn settle_last(&mut self) -> Result<Slot> {
+        let slot = self.entries.len() - 1;
+        let (earlier, Entry { file, element, .. }) = (&self.entries[..slot], &self.entries[slot]);
+        let Element { semantic, register, rows, first_column, columns, stream, .. } = element;
+        ensure!(slot < 3 * MAX_ELEMENTS, "the signatures have too many elements");
         let fits =
             |first: u32, count: u32, all: u32| count > 0 && count <= all.saturating_sub(first);
-        let form = self.form(file, &element);
+        let form = self.form(*file, element);
         let placed = *register != NO_REGISTER || form == Form::Located;
         ensure!(
             fits(if placed { *register } else { 0 }, *rows, REGISTERS)
@@ -106,22 +118,19 @@ impl<'p> Io<'p> {
         );
         let overlaps = |other: &&Entry| {
             let that = &other.element;
-            (other.file, other.form, that.stream) == (file, Form::Located, *stream)
-                && that.mask() & element.mask() != 0
+            (other.file, other.form, that.stream) == (*file, Form::Located, *stream)
                 && that.register < register + rows
                 && *register < that.register + that.rows
+                && that.mask() & element.mask() != 0
         };
         if form == Form::Located
-            && let Some(other) = self.entries.iter().find(overlaps)
+            && let Some(other) = earlier.iter().find(overlaps)
         {
             let other = &other.element.semantic;
             crate::error::bail!("the signature puts {semantic} and {other} in the same place");
         }
-        if self.entries.is_empty() {
-            self.entries.reserve(8);
-        }
-        self.entries.push(Entry { file, element, form, variable: None, loaded: None });
-        Ok(Slot(self.entries.len() as u32 - 1))
+        self.entries[slot].form = form;
+        Ok(Slot(slot as u32))
     }
 
     /// The slot of a system value that needs no element, such as `SV_GroupID` or `SV_Depth`.
@@ -136,7 +145,7 @@ impl<'p> Io<'p> {
         };
         match self.entries.iter().position(same) {
             Some(index) => Ok(Slot(index as u32)),
-            None => self.add(file, element),
+            None => self.add(file, || element),
         }
     }
 

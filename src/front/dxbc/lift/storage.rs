@@ -10,6 +10,9 @@ use crate::error::{Result, bail, ensure};
 use crate::front::common::memory::guarded_index;
 use crate::front::dxbc::operand::{File, Operand, lanes};
 use crate::ir::{Block, Op, Origin, Type, Value, numbered};
+use crate::spare::{self, SpareVec};
+
+spare::items!([Temporary; 4]);
 
 /// Direct3D's limit on temporaries, on one indexable temporary, and on immediate constants.
 const MAX_ROWS: u32 = 4096;
@@ -49,7 +52,7 @@ const UNUSED: Temporary = Temporary { register: UNSET, known: UNSET, block: Bloc
 
 #[derive(Default)]
 pub struct Storage {
-    temporaries: Vec<[Temporary; 4]>,
+    temporaries: SpareVec<[Temporary; 4]>,
     temporaries_origin: Option<Origin>,
     arrays: FxHashMap<u32, Array>,
     constants: Option<Array>,

@@ -10,7 +10,7 @@ use crate::error::{Result, bail, ensure};
 use crate::front::d3d::container::Container;
 use crate::front::d3d::io::{self, Evaluation, Row, Slot};
 use crate::front::d3d::signature::{
-    self, Interpolation, NO_REGISTER, REGISTERS, STREAMS, SystemValue,
+    self, Record, Interpolation, NO_REGISTER, REGISTERS, STREAMS, SystemValue,
 };
 use crate::front::dxbc::opcode::Opcode;
 use crate::front::dxbc::operand::{File, Operand, lanes};
@@ -120,12 +120,11 @@ impl Lifter<'_> {
         let mut output_streams = 0u32;
         for &(file, tags) in &files[..count] {
             let Some(part) = container.part(tags) else { continue };
-            for element in signature::elements(part)? {
-                let element = element?;
-                let (stream, register, mask) = (element.stream, element.register, element.mask());
+            for record in signature::records(part)? {
+                let record @ Record { stream, register, mask, .. } = record?;
                 output_streams |= u32::from(file == io::File::Output) << stream;
                 if register != NO_REGISTER {
-                    let slot = self.io.add(file, element)?;
+                    let slot = self.io.add(file, || record.element())?;
                     self.varyings.add(Place { file, stream, register, mask, slot });
                 }
             }

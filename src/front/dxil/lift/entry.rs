@@ -22,9 +22,9 @@ pub struct Stage {
     /// Those of them that the pipeline calls.
     pub roots: smallvec::SmallVec<[Function; 2]>,
     /// The bodies that are yet to be lifted.
-    pub waiting: Vec<(usize, Function)>,
+    pub waiting: smallvec::SmallVec<[(usize, Function); 2]>,
     /// The elements of each signature file.
-    pub slots: [Vec<Slot>; 3],
+    pub slots: [smallvec::SmallVec<[Slot; 6]>; 3],
     pub threads: [u32; 3],
     /// Those of its function, which hold for all that it calls.
     pub attributes: Attributes,

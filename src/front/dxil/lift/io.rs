@@ -39,7 +39,7 @@ impl Lifter<'_, '_> {
             let (origin, place) = (element.origin, self.source.place(declared.span));
             element.interpolation.per_vertex = declared.file == File::Input
                 && self.survey.per_vertex.binary_search(&(slots.len() as u64)).is_ok();
-            let slot = self.io.add(declared.file, element);
+            let slot = self.io.add(declared.file, || element);
             slots.push(slot.map_err(|error| error.in_row(origin).at(place))?);
         }
         Ok(())

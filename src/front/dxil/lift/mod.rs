@@ -22,6 +22,8 @@ mod texture;
 mod value;
 mod wave;
 
+use std::iter::repeat_n;
+
 use rspirv::spirv::{ExecutionModel, StorageClass};
 use rustc_hash::FxHashMap;
 
@@ -40,6 +42,9 @@ use handle::Handle;
 use memory::Pointer;
 use query::Queries;
 use survey::Survey;
+use crate::spare::{self, SpareVec};
+
+spare::items!((Lifted, Option<Block>), Option<Type>, Properties);
 
 /// What a value of the source has become.
 #[derive(Clone, Copy, Debug)]
@@ -74,13 +79,13 @@ struct Lifter<'a, 'm> {
     /// Whether 16-bit types are that wide, rather than of minimum precision.
     native_16: bool,
     /// By the source's ids: what each value became, and the block that defines it.
-    values: Vec<(Lifted, Option<Block>)>,
-    types: Vec<Option<Type>>,
+    values: SpareVec<(Lifted, Option<Block>)>,
+    types: SpareVec<Option<Type>>,
     parts: Vec<Value>,
     /// The variable of each global, in each class that it is needed in.
     globals: FxHashMap<(u32, StorageClass), Value>,
     /// What each descriptor holds. The views of the heaps follow the program's resources.
-    descriptors: Vec<Properties>,
+    descriptors: SpareVec<Properties>,
     /// The resources by class, space and register, once a handle is made from a binding.
     bindings: Vec<((Class, u32, u32), usize)>,
     sample_positions: SamplePositions,
@@ -112,11 +117,11 @@ pub fn lift(
         layout,
         survey: Survey::default(),
         native_16: program.flags.contains(ShaderFlags::NATIVE_LOW_PRECISION),
-        values: vec![(Lifted::Nothing, None); source.values.len()],
-        types: vec![None; source.types.count()],
+        values: repeat_n((Lifted::Nothing, None), source.values.len()).collect(),
+        types: repeat_n(None, source.types.count()).collect(),
         parts: Vec::new(),
         globals: FxHashMap::default(),
-        descriptors: Vec::with_capacity(program.resources.len()),
+        descriptors: SpareVec::with_capacity(program.resources.len()),
         bindings: Vec::new(),
         sample_positions: SamplePositions::default(),
         queries: Queries::default(),

@@ -67,7 +67,8 @@ impl Reader<'_> {
     fn add_values<'a>(&mut self, ids: impl Iterator<Item = &'a u64>) -> Run {
         let start = self.module.operands.len();
         for &id in ids {
-            self.module.operands.push(self.value_id(id));
+            let id = self.value_id(id);
+            self.module.operands.push(id);
         }
         Run::since(start, &self.module.operands)
     }

@@ -5,6 +5,9 @@ use super::module::{Fields, Reader, spells};
 use super::record::Record;
 use super::{Marks, Module, Run, Span, ValueId};
 use crate::error::Result;
+use crate::spare::{self, SpareVec};
+
+spare::items!(Item, (Run, Item));
 
 #[derive(Clone, Copy, Debug)]
 enum Item {
@@ -19,9 +22,9 @@ enum Item {
 
 #[derive(Debug, Default)]
 pub struct Metadata {
-    items: Vec<Item>,
+    items: SpareVec<Item>,
     /// Each name with its tuple.
-    named: Vec<(Run, Item)>,
+    named: SpareVec<(Run, Item)>,
     /// The kinds of attachment that matter, by the number that this module gives them.
     precise: Option<u64>,
     non_uniform: Option<u64>,

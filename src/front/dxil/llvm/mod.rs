@@ -27,6 +27,9 @@ pub use text::{Line, Numbering};
 pub use types::{TypeDef, TypeId, Types};
 
 use crate::error::{Error, Place};
+use crate::spare::{self, SpareVec};
+
+spare::items!(Value, Function, Body, Run, Instruction);
 
 pub const MAGIC: &[u8] = b"BC\xc0\xde";
 
@@ -153,16 +156,16 @@ pub struct Module {
     /// Bytes from the start of the file to the bitcode.
     pub offset: usize,
     pub types: Types,
-    pub values: Vec<Value>,
+    pub values: SpareVec<Value>,
     pub globals: Vec<Global>,
-    pub functions: Vec<Function>,
-    pub bodies: Vec<Body>,
+    pub functions: SpareVec<Function>,
+    pub bodies: SpareVec<Body>,
     /// The instructions of each block. A terminator names blocks by their place in its function.
-    pub blocks: Vec<Run>,
-    pub instructions: Vec<Instruction>,
-    pub operands: Vec<u32>,
+    pub blocks: SpareVec<Run>,
+    pub instructions: SpareVec<Instruction>,
+    pub operands: SpareVec<u32>,
     pub data: Vec<u64>,
-    text: Vec<u8>,
+    text: SpareVec<u8>,
     pub metadata: Metadata,
     /// In the order of the instructions.
     pub locations: Vec<Location>,

@@ -1,5 +1,7 @@
 //! The module block: globals, functions, attributes and names, and the blocks within it.
 
+use smallvec::SmallVec;
+
 use super::codes::{self, module as code};
 use super::record::Record;
 use super::stream::{Entry, Postponed, Stream};
@@ -21,7 +23,7 @@ pub fn read(bytes: &[u8], offset: usize, extent: Extent) -> (Module, Option<Erro
         stream: Stream::new(bytes),
         module: Module { offset, ..Module::default() },
         groups: Vec::new(),
-        attributes: Vec::new(),
+        attributes: SmallVec::new(),
         shared_values: 0,
         local_shift: 0,
         next_function: 0,
@@ -76,7 +78,7 @@ pub(super) struct Reader<'a> {
     pub stream: Stream<'a>,
     pub module: Module,
     groups: Vec<(u64, Attributes)>,
-    attributes: Vec<Attributes>,
+    attributes: SmallVec<[Attributes; 16]>,
     /// How many values all functions share, once the first body has begun; before that, 0.
     pub shared_values: u32,
     /// How many values the bodies before the current one have.

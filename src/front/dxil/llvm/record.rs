@@ -4,6 +4,9 @@ use std::array::from_fn;
 
 use super::bits::Bits;
 use crate::error::{Error, Result, bail, ensure, error};
+use crate::spare::{self, SpareVec};
+
+spare::items!(Field, Abbreviation);
 
 /// A literal field takes no bits, so without a limit a few bits could stand for any amount of work.
 const MAX_FIELDS: usize = 32;
@@ -183,8 +186,8 @@ pub struct Abbreviation {
 /// Every abbreviation of a module, kept so that a record can be shown later.
 #[derive(Debug, Default)]
 pub struct Abbreviations {
-    fields: Vec<Field>,
-    all: Vec<Abbreviation>,
+    fields: SpareVec<Field>,
+    all: SpareVec<Abbreviation>,
 }
 
 impl Abbreviation {
@@ -197,7 +200,7 @@ impl Abbreviation {
 impl Abbreviations {
     /// With room for those that DXC defines.
     pub fn new() -> Self {
-        Self { fields: Vec::with_capacity(112), all: Vec::with_capacity(40) }
+        Self { fields: SpareVec::with_capacity(112), all: SpareVec::with_capacity(40) }
     }
 
     #[inline]

@@ -5,6 +5,9 @@ use super::module::{Fields, Reader};
 use super::record::Record;
 use super::{Run, Span};
 use crate::error::{Result, bail, ensure};
+use crate::spare::{self, SpareVec};
+
+spare::items!(Entry, (TypeId, Span));
 
 pub type TypeId = u32;
 
@@ -52,13 +55,13 @@ struct Entry {
 
 #[derive(Debug, Default)]
 pub struct Types {
-    entries: Vec<Entry>,
-    lists: Vec<TypeId>,
+    entries: SpareVec<Entry>,
+    lists: SpareVec<TypeId>,
     boolean: Option<TypeId>,
     word: Option<TypeId>,
     void: Option<TypeId>,
     /// The structs that have a name, with their records.
-    pub named: Vec<(TypeId, Span)>,
+    pub named: SpareVec<(TypeId, Span)>,
 }
 
 impl std::ops::Index<TypeId> for Types {
