@@ -39,6 +39,7 @@ pub struct Options {
 
 impl Options {
     /// The profile as the target needs it: TGSI is OpenGL's, whatever the profile says.
+    #[inline]
     pub fn target_profile(&self) -> Cow<'_, Profile> {
         match self.target {
             Target::Spirv => Cow::Borrowed(&self.profile),

@@ -152,7 +152,7 @@ impl<'a> Container<'a> {
     }
 
     /// The first part with the earliest of `tags` that any part has.
-    #[inline]
+    #[inline(never)]
     pub fn part(&self, tags: &[&[u8; 4]]) -> Option<Part<'_>> {
         let entries = &self.entries[..];
         let found = tags.iter().find_map(|&tag| entries.iter().find(|entry| entry.tag == *tag))?;
@@ -181,7 +181,7 @@ pub fn checksum(container: &[u8]) -> [u8; 16] {
     let data = container.get(DIGEST.end..).unwrap_or_default();
     let (blocks, rest) = data.as_chunks();
     let mut state = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
-    blocks.iter().for_each(|block| fast_md5::transform(&mut state, block));
+    compress(&mut state, blocks);
 
     let mut tail = [[0; 64]; 2];
     let (first, start) = if rest.len() < 56 { (1, 4) } else { (0, 0) };
@@ -190,6 +190,11 @@ pub fn checksum(container: &[u8]) -> [u8; 16] {
     let bits = (data.len() as u32).wrapping_mul(8);
     tail[1][..4].copy_from_slice(&bits.to_le_bytes());
     tail[1][60..].copy_from_slice(&(bits >> 2 | 1).to_le_bytes());
-    tail[first..].iter().for_each(|block| fast_md5::transform(&mut state, block));
+    compress(&mut state, &tail[first..]);
     std::array::from_fn(|index| state[index / 4].to_le_bytes()[index % 4])
+}
+
+#[inline(never)]
+fn compress(state: &mut [u32; 4], blocks: &[[u8; 64]]) {
+    blocks.iter().for_each(|block| fast_md5::transform(state, block));
 }
