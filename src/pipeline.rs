@@ -59,10 +59,39 @@ pub struct Snapshot {
     pub output: Option<Output>,
 }
 
+/// The translations that take a step: a bit for each format, in a byte for each target.
+#[derive(Clone, Copy)]
+struct Routes(u16);
+
+impl Routes {
+    const ALL: Self = Self(u16::MAX);
+
+    const fn from(formats: &[Format]) -> Self {
+        let [first, rest @ ..] = formats else { return Self(0) };
+        Self(0x0101 << *first as u16).or(Self::from(rest))
+    }
+
+    const fn to(target: Target) -> Self {
+        Self(0xff << (8 * target as u16))
+    }
+
+    const fn or(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    const fn others(self) -> Self {
+        Self(!self.0)
+    }
+
+    fn contain(self, format: Format, target: Target) -> bool {
+        self.0 >> (8 * target as u16 + format as u16) & 1 != 0
+    }
+}
+
 pub struct Step {
     pub name: &'static str,
     pub summary: &'static str,
-    applies: fn(Format, Target) -> bool,
+    applies: Routes,
     run: fn(&dyn Shader, &Options, &mut Snapshot) -> Result<()>,
 }
 
@@ -70,13 +99,13 @@ static STEPS: &[Step] = &[
     Step {
         name: "decode",
         summary: "reads the file into a listing",
-        applies: |_, _| true,
+        applies: Routes::ALL,
         run: |shader, _, _| shader.fault().cloned().map_or(Ok(()), Err),
     },
     Step {
         name: "lift",
         summary: "spells out each source instruction in the IR",
-        applies: |_, _| true,
+        applies: Routes::ALL,
         run: |shader, options, state| {
             shader.lift(&options.target_profile(), &mut state.module)?;
             options
@@ -88,13 +117,13 @@ static STEPS: &[Step] = &[
     Step {
         name: "inline",
         summary: "replaces each call by the body of its function",
-        applies: |_, target| target == Target::Tgsi,
+        applies: Routes::to(Target::Tgsi),
         run: |_, _, state| passes::inline::run(&mut state.module),
     },
     Step {
         name: "split",
         summary: "accesses small local composites whole, so that they can become values",
-        applies: |format, _| matches!(format, Format::Spirv | Format::Glsl | Format::Hlsl),
+        applies: Routes::from(&[Format::Spirv, Format::Glsl, Format::Hlsl]),
         run: |_, _, state| {
             passes::split::run(&mut state.module);
             Ok(())
@@ -103,7 +132,7 @@ static STEPS: &[Step] = &[
     Step {
         name: "ssa",
         summary: "replaces registers and variables by values, with phis where paths meet",
-        applies: |_, _| true,
+        applies: Routes::ALL,
         run: |_, _, state| {
             passes::ssa::run(&mut state.module);
             Ok(())
@@ -112,13 +141,13 @@ static STEPS: &[Step] = &[
     Step {
         name: "recover",
         summary: "traces addresses and handles back to the buffers and images that they stand for",
-        applies: |format, _| format == Format::Maxwell,
+        applies: Routes::from(&[Format::Maxwell]),
         run: |_, _, state| passes::recover::run(&mut state.module),
     },
     Step {
         name: "scan",
         summary: "finds what is done with each descriptor, and chooses its type and binding",
-        applies: |_, _| true,
+        applies: Routes::ALL,
         run: |_, options, state| {
             let scan = state.scan.get_or_insert_with(Scan::default);
             scan.compute(&state.module, &options.target_profile()).inspect_err(|_| state.scan = None)
@@ -127,7 +156,7 @@ static STEPS: &[Step] = &[
     Step {
         name: "types",
         summary: "recovers floats from the raw bits of registers",
-        applies: |format, _| matches!(format, Format::Dxbc | Format::Maxwell | Format::Tgsi),
+        applies: Routes::from(&[Format::Dxbc, Format::Maxwell, Format::Tgsi]),
         run: |_, _, state| {
             passes::types::run(&mut state.module);
             Ok(())
@@ -136,7 +165,7 @@ static STEPS: &[Step] = &[
     Step {
         name: "simplify",
         summary: "folds constants, merges twins and removes what nothing uses",
-        applies: |_, _| true,
+        applies: Routes::ALL,
         run: |_, _, state| {
             passes::simplify::run(&mut state.module);
             Ok(())
@@ -145,7 +174,7 @@ static STEPS: &[Step] = &[
     Step {
         name: "resources",
         summary: "gives each descriptor its variable, binding and decorations",
-        applies: |format, _| format != Format::Spirv,
+        applies: Routes::from(&[Format::Spirv]).others(),
         run: |_, _, state| {
             passes::resources::run(&mut state.module, state.scan.get_or_insert_default())
         },
@@ -153,16 +182,13 @@ static STEPS: &[Step] = &[
     Step {
         name: "structure",
         summary: "gives every branch and loop the merge block that SPIR-V demands",
-        applies: |format, target| {
-            target == Target::Tgsi
-                || matches!(format, Format::Dxil | Format::Maxwell | Format::Hlsl)
-        },
+        applies: Routes::to(Target::Tgsi).or(Routes::from(&[Format::Dxil, Format::Maxwell, Format::Hlsl])),
         run: |_, _, state| passes::structure::run(&mut state.module),
     },
     Step {
         name: "emit",
         summary: "writes SPIR-V",
-        applies: |_, target| target == Target::Spirv,
+        applies: Routes::to(Target::Spirv),
         run: |_, options, state| {
             state.output =
                 Some(back::spirv::emit(&state.module, options.profile.api, options.links)?);
@@ -172,7 +198,7 @@ static STEPS: &[Step] = &[
     Step {
         name: "unssa",
         summary: "replaces each phi by a variable that its predecessors write",
-        applies: |_, target| target == Target::Tgsi,
+        applies: Routes::to(Target::Tgsi),
         run: |_, _, state| {
             passes::unssa::run(&mut state.module);
             Ok(())
@@ -181,7 +207,7 @@ static STEPS: &[Step] = &[
     Step {
         name: "emit",
         summary: "writes TGSI",
-        applies: |_, target| target == Target::Tgsi,
+        applies: Routes::to(Target::Tgsi),
         run: |_, options, state| {
             let (output, assumptions) = back::tgsi::emit(&state.module, options.links)?;
             state.module.assumptions.extend(assumptions);
@@ -193,7 +219,7 @@ static STEPS: &[Step] = &[
 
 /// The steps from a format to a target, in order.
 pub fn steps(format: Format, target: Target) -> impl Iterator<Item = &'static Step> + Clone {
-    STEPS.iter().filter(move |step| (step.applies)(format, target))
+    STEPS.iter().filter(move |step| step.applies.contain(format, target))
 }
 
 /// The code and the assumptions alone, which leaves the IR's memory to the thread's next shader.
@@ -247,7 +273,7 @@ impl<'a, State: BorrowMut<Snapshot>> Translation<'a, State> {
     pub fn advance_then(&mut self, done: impl FnOnce()) -> Result<Option<&'static Step>> {
         let (format, target) = (self.format, self.options.target);
         let mut rest = STEPS.iter().enumerate().skip(self.next);
-        let Some((index, step)) = rest.find(|(_, step)| (step.applies)(format, target)) else {
+        let Some((index, step)) = rest.find(|(_, step)| step.applies.contain(format, target)) else {
             return Ok(None);
         };
         self.next = STEPS.len();

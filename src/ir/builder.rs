@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::inst::INLINE;
 use super::{Inst, by_op,
-    Annotation, Assumption, Block, Descriptor, DescriptorId, Flags, Function, push_with, Merge,
+    Annotation, Assumption, Block, Descriptor, DescriptorId, Flags, Function, push_with, literals, Merge,
     Module, Name, Op, Operand, Operands, Origin, Text, Type, Typing, Value,
 };
 
@@ -402,7 +402,7 @@ impl Builder<'_> {
         self.annotate(ty.into(), Some(member), decoration, words);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn annotate(
         &mut self,
         target: Operand,
@@ -411,14 +411,8 @@ impl Builder<'_> {
         words: &[u32],
     ) {
         let origin = self.origin;
-        push_with(&mut self.annotations, || {
-            let operands = match *words {
-                [] => Operands::new(),
-                [word] => Operands::from_buf_and_len([word.into(); 3], 1),
-                _ => words.iter().map(|&word| word.into()).collect(),
-            };
-            Annotation { target, member, decoration, operands, origin }
-        });
+        let blank = Annotation { target, member, decoration, operands: Operands::new(), origin };
+        self.annotations.push_mut(blank).operands = literals(words);
     }
 
     /// Records an assumption, unless the same one is there already.

@@ -30,7 +30,7 @@ pub use inst::{Fate, Flags, Inst, Reason};
 pub use lookup::Lookup;
 pub use module::{
     Annotation, Assumption, BlockData, EntryPoint, FunctionData, Header, Merge, Mode, Module, Name,
-    Note, Operands,
+    Note, Operands, literals,
 };
 pub(crate) use op::by_op;
 pub use op::{Effect, Encoding, Op, OpInfo, Typing};
@@ -50,6 +50,12 @@ pub(crate) fn push_with<T>(items: &mut Vec<T>, make: impl FnOnce() -> T) {
 }
 
 /// `name` followed by `number`. For names as short as these, `format!` takes five times as long.
+#[inline]
 pub fn numbered(name: &str, number: u32) -> Text {
-    Text::new(name) + &compact_str::ToCompactString::to_compact_string(&number)
+    let mut text = Text::new(name);
+    match char::from_digit(number, 10) {
+        Some(digit) => text.push(digit),
+        None => text += &compact_str::ToCompactString::to_compact_string(&number),
+    }
+    text
 }

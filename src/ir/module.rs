@@ -22,6 +22,15 @@ const MAX_LEFTOVER_LISTS: usize = 256;
 /// A short list of operands that is not an instruction's.
 pub type Operands = SmallVec<[Operand; 3]>;
 
+#[inline(always)]
+pub fn literals(words: &[u32]) -> Operands {
+    let word = |at: usize| Operand::Literal(words.get(at).copied().unwrap_or(0));
+    match words.len() {
+        length @ ..=3 => Operands::from_buf_and_len(std::array::from_fn(word), length),
+        _ => Operands::from_vec(words.iter().map(|&word| word.into()).collect()),
+    }
+}
+
 /// What structured control flow says about a block. `control` is the SPIR-V mask and its arguments.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Merge {
@@ -221,6 +230,9 @@ impl Clone for Leftovers {
 impl Module {
     /// Makes room for about `count` more instructions.
     pub fn reserve(&mut self, count: usize) {
+        if self.insts.capacity() >= count {
+            return;
+        }
         self.insts.reserve(count);
         self.pool.reserve(count / 4);
         if count > 128 {

@@ -3,8 +3,6 @@
 //! Code that cannot be reached, such as what follows a `break`, gets no block. The lifter leaves out
 //! other instructions while [`Flow::is_reachable`] is false, but passes on all that nest.
 
-use smallvec::SmallVec;
-
 use crate::error::{Result, bail, ensure};
 use crate::ir::{Block, Builder, Merge, Op, Operand, Origin, Type, Value};
 
@@ -42,7 +40,7 @@ struct Construct {
 /// The constructs that are open in one function.
 #[derive(Debug, Default)]
 pub struct Flow {
-    open: SmallVec<[Construct; 4]>,
+    open: Vec<Construct>,
     /// The current block has its terminator.
     ended: bool,
 }

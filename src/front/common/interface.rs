@@ -1,9 +1,11 @@
 //! Built-in variables, declared when they are first used.
 
+use std::mem::take;
+
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, EntryPoint, Function, Mode, Op, Text, Type, Value};
+use crate::ir::{push_with, literals, Builder, EntryPoint, Function, Mode, Op, Text, Type, Value};
 use crate::profile::Api;
 
 /// Whether a source's vertex id counts from the start of the vertex buffer or of the draw.
@@ -20,7 +22,7 @@ pub enum Base {
 pub struct Interface {
     pub model: ExecutionModel,
     api: Api,
-    built_ins: SmallVec<[(BuiltIn, StorageClass, Value); 8]>,
+    built_ins: SmallVec<[(BuiltIn, StorageClass, Value); 4]>,
     modes: Vec<Mode>,
     always_declared: Vec<Value>,
 }
@@ -84,9 +86,8 @@ impl Interface {
 
     /// Sets an execution mode, in place of any earlier setting of it.
     pub fn mode(&mut self, b: &Builder, mode: ExecutionMode, words: &[u32]) {
-        let operands = words.iter().map(|&word| word.into()).collect();
         self.modes.retain(|set| set.mode != mode);
-        self.modes.push(Mode { mode, operands, origin: b.origin });
+        push_with(&mut self.modes, || Mode { mode, operands: literals(words), origin: b.origin });
     }
 
     /// Declares a variable even if no code uses it.
@@ -95,13 +96,15 @@ impl Interface {
     }
 
     /// Adds the entry point to the module.
-    pub fn finish(mut self, b: &mut Builder, name: impl Into<Text>, function: Function) {
+    pub fn finish(&mut self, b: &mut Builder, name: impl Into<Text>, function: Function) {
         let lower_left = self.modes.iter().any(|set| set.mode == ExecutionMode::OriginLowerLeft);
         if self.model == ExecutionModel::Fragment && !lower_left {
             self.mode(b, ExecutionMode::OriginUpperLeft, &[]);
         }
-        let (name, origin) = (name.into(), b[function].origin);
-        let Self { model, modes, always_declared: interface, .. } = self;
-        b.entry_points.push(EntryPoint { name, model, function, modes, interface, origin });
+        let (model, origin) = (self.model, b[function].origin);
+        push_with(&mut b.entry_points, || {
+            let (modes, interface) = (take(&mut self.modes), take(&mut self.always_declared));
+            EntryPoint { name: name.into(), model, function, modes, interface, origin }
+        });
     }
 }

@@ -152,7 +152,7 @@ impl<'a> Container<'a> {
     }
 
     /// The first part with the earliest of `tags` that any part has.
-    #[inline(never)]
+    #[inline]
     pub fn part(&self, tags: &[&[u8; 4]]) -> Option<Part<'_>> {
         let entries = &self.entries[..];
         let found = tags.iter().find_map(|&tag| entries.iter().find(|entry| entry.tag == *tag))?;

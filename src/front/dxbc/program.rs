@@ -118,6 +118,7 @@ pub struct Program {
 }
 
 impl Program {
+    #[inline]
     pub fn decode(part: &Part) -> Result<Self> {
         let [token, length] = part.words(0)?;
         let version = (token >> 4 & 0xf, token & 0xf);

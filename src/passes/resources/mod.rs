@@ -46,10 +46,10 @@ pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
             lowering.block(lowering.b[function].blocks[index])?;
         }
     }
-    let Lowering { mut b, variables, lowered, .. } = lowering;
+    let Lowering { b, variables, lowered, .. } = &mut lowering;
     lowered.iter().for_each(|&value| b.remove(value, None, Reason::Lowered));
-    b.keep_list(lowered);
-    variables.finish(&mut b);
+    b.keep_list(std::mem::take(lowered));
+    variables.finish(b);
     Ok(())
 }
 

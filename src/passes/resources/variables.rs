@@ -10,11 +10,14 @@ use crate::ir::{
 };
 use crate::profile::Binding;
 use crate::scan::{Combination, Scan, VulkanType};
+use crate::spare::{self, SpareVec};
+
+spare::items!(Declarations);
 
 /// The most that Direct3D lets a shader see of a constant buffer.
 const CONSTANT_BUFFER_BYTES: u32 = 65536;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Declarations {
     /// Each variable by its part, and by its element type or for an image its own type.
     views: SmallVec<[(ViewPart, Type, Value); 1]>,
@@ -24,7 +27,7 @@ struct Declarations {
 
 pub(super) struct Variables<'s> {
     scan: &'s Scan,
-    declared: Vec<Declarations>,
+    declared: SpareVec<Declarations>,
 }
 
 /// Whether a load from a constant buffer is known to stay within `size` bytes.
@@ -58,7 +61,7 @@ fn name(module: &Module, id: DescriptorId) -> Text {
 impl<'s> Variables<'s> {
     /// Also binds the variables that the lifter declared itself.
     pub fn new(b: &mut Builder, scan: &'s Scan) -> Self {
-        let mut declared = vec![Declarations::default(); b.descriptors.len()];
+        let mut declared: SpareVec<_> = b.descriptor_ids().map(|_| Declarations::default()).collect();
         for found in &scan.uses {
             let descriptor = &b[found.descriptor];
             if descriptor.class == Class::Cbv && !stays_within(b, found.value, descriptor.size) {
@@ -166,7 +169,7 @@ impl<'s> Variables<'s> {
 
     /// Decorates the variables, and declares those whose accesses were all simplified away, so that
     /// every binding in the table is in the module.
-    pub fn finish(mut self, b: &mut Builder) {
+    pub fn finish(&mut self, b: &mut Builder) {
         for &id in &self.scan.order {
             self.declare_missing(b, id);
             b.origin = b[id].origin;

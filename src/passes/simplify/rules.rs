@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{by_op, Effect, Builder, Inst, Module, Op, Operand, Scalar, Type, Typing, Value, eval};
+use crate::ir::{by_op, Effect, Builder, Inst, Module, Op, Operand, Origin, Scalar, Type, Typing, Value, eval};
 use crate::passes::ssa::retyped;
 
 pub(super) enum Rewrite {
@@ -191,14 +191,18 @@ fn construct(b: &mut Builder, value: Value) -> Rewrite {
     if count < 2 || count != ty.components() {
         return Rewrite::Keep;
     }
-    if b.args(value).all(|part| b[part].op == Op::Constant) {
-        let parts: SmallVec<[Value; 4]> = b.args(value).collect();
-        return Rewrite::Constant(b.constant_composite(ty, &parts));
+    match b[b.arg(value, 0)].op {
+        Op::Constant if b.args(value).all(|part| b[part].op == Op::Constant) => {
+            let operands = SmallVec::<[Operand; 4]>::from_slice(b.operands(value));
+            return Rewrite::Constant(b.add(Op::ConstantComposite, ty, &operands, Origin::NONE));
+        }
+        Op::CompositeExtract => {}
+        _ => return Rewrite::Keep,
     }
     let mut shuffle = [Operand::Literal(0); 6];
     for (at, part) in b.args(value).enumerate() {
-        match (b[part].op, b.operands(part)) {
-            (Op::CompositeExtract, &[whole, index]) if at == 0 || whole == shuffle[0] => {
+        match (b[part].op, b[part].short_count(), b[part].short_operands()) {
+            (Op::CompositeExtract, 2, Some(&[whole, index, _])) if at == 0 || whole == shuffle[0] => {
                 (shuffle[0], shuffle[1], shuffle[2 + at]) = (whole, whole, index);
             }
             _ => return Rewrite::Keep,

@@ -318,7 +318,7 @@ impl<'p> Io<'p> {
     /// Adds the entry point. Outputs that the next stage may read are declared even if nothing
     /// writes them, and so are the inputs with an origin that force per-sample shading.
     pub fn finish(
-        mut self,
+        &mut self,
         b: &mut Builder,
         name: impl Into<Text>,
         function: Function,

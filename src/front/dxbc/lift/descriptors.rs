@@ -31,6 +31,10 @@ struct Known {
 pub struct Descriptors(FxHashMap<(File, u32), Known>);
 
 impl Descriptors {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
     pub fn get(&self, file: File, number: u32) -> Option<DescriptorId> {
         self.0.get(&(file, number)).map(|known| known.id)
     }

@@ -148,8 +148,7 @@ impl Lifter<'_> {
     }
 
     /// Ends the last function and adds the entry point.
-    #[inline]
-    pub(super) fn finish(mut self) -> Result<()> {
+    pub(super) fn finish(&mut self) -> Result<()> {
         if self.functions.open {
             self.flow.finish(&mut self.b)?;
         }

@@ -28,6 +28,7 @@ use crate::front::d3d::io::Io;
 use crate::front::d3d::texture::SamplePositions;
 use crate::ir::{Builder, Flags, Module, Origin, Stage, Value};
 use crate::profile::Profile;
+use crate::spare::{self, Spare};
 
 /// The most IR instructions that a shader may become. A few words can stand for hundreds.
 const MAX_VALUES: usize = 1 << 24;
@@ -46,7 +47,7 @@ struct Lifter<'a> {
     settings: declarations::Settings,
     storage: storage::Storage,
     varyings: varyings::Varyings,
-    descriptors: descriptors::Descriptors,
+    descriptors: Box<descriptors::Descriptors>,
     functions: functions::Functions,
     linkage: linkage::Linkage,
     sample_positions: SamplePositions,
@@ -59,6 +60,7 @@ pub fn lift(
     profile: &Profile,
     module: &mut Module,
 ) -> Result<()> {
+    thread_local!(static SPARE: Spare<descriptors::Descriptors> = const { Spare::new() });
     let model = program.stage.model().unwrap_or(ExecutionModel::GLCompute);
     module.reserve(program.word_count() + 64);
     let mut lifter = Lifter {
@@ -71,7 +73,7 @@ pub fn lift(
         settings: Default::default(),
         storage: Default::default(),
         varyings: Default::default(),
-        descriptors: Default::default(),
+        descriptors: spare::take(&SPARE),
         functions: Default::default(),
         linkage: Default::default(),
         sample_positions: SamplePositions::default(),
@@ -83,7 +85,10 @@ pub fn lift(
         (lifter.b.origin, lifter.b.flags) = (origin, Flags::empty());
         lifter.row(&program.instruction(row)).map_err(|error| error.in_row(origin))?;
     }
-    lifter.finish().map_err(|error| error.in_row(whole))
+    lifter.finish().map_err(|error| error.in_row(whole))?;
+    lifter.descriptors.clear();
+    spare::keep(&SPARE, lifter.b.descriptors.len(), lifter.descriptors);
+    Ok(())
 }
 
 impl Lifter<'_> {

@@ -83,8 +83,7 @@ impl Lifter<'_, '_> {
         }
         let name =
             if self.program.kind == Some(ShaderKind::Library) { &entry.name } else { "main" };
-        let fresh = Io::new(self.io.model(), self.io.profile);
-        std::mem::replace(&mut self.io, fresh).finish(&mut self.b, name, function)?;
+        self.io.finish(&mut self.b, name, function)?;
         self.denormal_modes(entry);
         Ok(())
     }
