@@ -175,6 +175,12 @@ impl Operand {
         }
     }
 
+    /// Whether each of the first `count` lanes reads its own component.
+    #[inline]
+    pub fn is_unswizzled(&self, count: usize) -> bool {
+        (self.swizzle ^ IDENTITY).trailing_zeros() as usize >= 2 * count
+    }
+
     /// The components that the lanes in `mask` read.
     #[inline]
     pub fn components(&self, mask: u8) -> u8 {

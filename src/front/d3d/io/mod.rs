@@ -7,7 +7,7 @@ mod stream_output;
 mod system;
 mod variables;
 
-use rspirv::spirv::{ExecutionModel, StorageClass};
+use rspirv::spirv::{BuiltIn, ExecutionModel, StorageClass};
 
 use super::signature::{Element, MAX_ELEMENTS, NO_REGISTER, REGISTERS, STREAMS, SystemValue};
 use crate::error::{Error, Result, ensure, error};
@@ -211,17 +211,7 @@ impl<'p> Io<'p> {
             Form::Located => Shape::Vector,
             Form::BuiltIn(_, shape) => shape,
         };
-        let whole = match self.entry(slot).loaded {
-            Some((block, loaded, whole)) if (block, loaded) == (b.block, row) => whole,
-            _ => {
-                let pointer = self.row_pointer(b, slot, row)?;
-                let whole = b.load(pointer);
-                if self.class(self.entry(slot).file) == StorageClass::Input {
-                    self.entries[slot.0 as usize].loaded = Some((b.block, row, whole));
-                }
-                whole
-            }
-        };
+        let whole = self.load_row(b, slot, row)?;
         self.check_component(slot, last, b.ty(whole))?;
         for (column, value) in wanted {
             *value = b.extract(whole, column);
@@ -230,6 +220,40 @@ impl<'p> Io<'p> {
             }
         }
         Ok(())
+    }
+
+    /// The type of an element's rows, if they may be loaded and stored whole.
+    #[inline]
+    pub fn row_type(&self, slot: Slot) -> Option<Type> {
+        let Entry { form, element, .. } = self.entry(slot);
+        match form {
+            _ if !self.profile.direct3d.stream_output.is_empty() => None,
+            Form::Located => Some(element.ty.vector(element.columns as usize)),
+            Form::BuiltIn(BuiltIn::Position, _) if element.columns == 4 => Some(Type::F32.vector(4)),
+            _ => None,
+        }
+    }
+
+    /// A row as its variable has it.
+    #[inline]
+    pub fn load_row(&mut self, b: &mut Builder, slot: Slot, row: Row) -> Result<Value> {
+        if let Some((block, loaded, whole)) = self.entry(slot).loaded
+            && (block, loaded) == (b.block, row)
+        {
+            return Ok(whole);
+        }
+        let pointer = self.row_pointer(b, slot, row)?;
+        let whole = b.load(pointer);
+        if self.class(self.entry(slot).file) == StorageClass::Input {
+            self.entries[slot.0 as usize].loaded = Some((b.block, row, whole));
+        }
+        Ok(whole)
+    }
+
+    /// Stores a value of the [`row_type`](Self::row_type).
+    pub fn store_row(&mut self, b: &mut Builder, slot: Slot, row: Row, value: Value) -> Result<()> {
+        self.check_output(slot)?;
+        self.row_pointer(b, slot, row).map(|pointer| b.store(pointer, value))
     }
 
     /// Stores consecutive components from `column` on. They may have any type of the right width.
@@ -241,12 +265,10 @@ impl<'p> Io<'p> {
         column: u32,
         values: &[Value],
     ) -> Result<()> {
-        let Entry { file, form, element, .. } = self.entry(slot);
-        ensure!(self.class(*file) == StorageClass::Output, "{} is an input", element.semantic);
-        let form = *form;
+        self.check_output(slot)?;
         self.check_column(slot, column.saturating_add(values.len().saturating_sub(1) as u32))?;
         self.capture(b, slot, row, column, values)?;
-        if let Form::BuiltIn(_, Shape::Array) = form {
+        if let Form::BuiltIn(_, Shape::Array) = self.entry(slot).form {
             for (column, &value) in (column..).zip(values) {
                 let pointer = self.array_pointer(b, slot, row, column)?;
                 write(b, pointer, value)?;
@@ -345,6 +367,13 @@ impl<'p> Io<'p> {
             self.interface.declare_always(variable);
         }
         self.interface.finish(b, name, function);
+        Ok(())
+    }
+
+    #[inline]
+    fn check_output(&self, slot: Slot) -> Result<()> {
+        let Entry { file, element, .. } = self.entry(slot);
+        ensure!(self.class(*file) == StorageClass::Output, "{} is an input", element.semantic);
         Ok(())
     }
 

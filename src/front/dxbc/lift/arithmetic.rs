@@ -8,10 +8,10 @@ use crate::front::common::arithmetic::{
     reciprocal, truth_mask,
 };
 use crate::front::d3d::arithmetic::{
-    dot, extended, first_bit_high, float_to_half, half_to_float, mad, masked_sad,
+    extended, first_bit_high, float_to_half, half_to_float, mad, masked_sad,
 };
 use crate::front::dxbc::opcode::Opcode;
-use crate::front::dxbc::operand::{Operand, lanes};
+use crate::front::dxbc::operand::{File, Operand, lanes};
 use crate::front::dxbc::program::Instruction;
 use crate::ir::{Builder, Op, Stage, Type, Value};
 
@@ -21,6 +21,7 @@ impl Lifter<'_> {
         use Opcode::*;
         match it.opcode {
             Dp2 | Dp3 | Dp4 => return self.dot(it),
+            Mov if it.operands[0].file == File::Output && self.move_to_output(it)? => return Ok(()),
             DerivRtx | DerivRty | DerivRtxCoarse | DerivRtxFine | DerivRtyCoarse | DerivRtyFine => {
                 self.expect_stage(Stage::Pixel, it)?;
             }
@@ -75,16 +76,6 @@ impl Lifter<'_> {
             values[lane] = compute(&mut self.b, lane);
         }
         values
-    }
-
-    #[inline(never)]
-    fn dot(&mut self, it: &Instruction) -> Result<()> {
-        let length = 2 + it.opcode as usize - Opcode::Dp2 as usize;
-        let left = self.leading(&it.operands[1], length, Type::F32)?;
-        let right = self.leading(&it.operands[2], length, Type::F32)?;
-        self.set_precision(it, 0xf);
-        let product = dot(&mut self.b, &left[..length], &right[..length]);
-        self.result(it, 0, [product; 4])
     }
 }
 

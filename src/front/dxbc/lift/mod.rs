@@ -15,6 +15,7 @@ mod operands;
 mod storage;
 mod textures;
 mod varyings;
+mod vectors;
 
 use rspirv::spirv::ExecutionModel;
 

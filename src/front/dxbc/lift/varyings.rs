@@ -203,6 +203,27 @@ impl Lifter<'_> {
         Ok(places)
     }
 
+    /// The element that takes just the first `count` components of a register, and its type.
+    pub(super) fn whole_element(&self, operand: &Operand, count: usize) -> Result<Option<(Slot, Type)>> {
+        let axis = register_axis(operand);
+        if operand.relative(axis).is_some() || self.varyings.pending.is_some() {
+            return Ok(None);
+        }
+        let places = self.varyings.find(self.signature(operand)?, operand.words[axis]);
+        let mask = (1 << count) - 1;
+        let mut touched = self.varyings.places[places].iter().filter(|place| place.mask & mask != 0);
+        Ok(match (touched.next(), touched.next()) {
+            (Some(only), None) if only.mask == mask => self.io.row_type(only.slot).map(|ty| (only.slot, ty)),
+            _ => None,
+        })
+    }
+
+    #[inline]
+    pub(super) fn row_of(&mut self, operand: &Operand) -> Result<Row> {
+        let vertex = (register_axis(operand) == 1).then(|| self.index(operand, 0));
+        Ok(Row { vertex: vertex.transpose()?, index: None })
+    }
+
     pub(super) fn read_varying(&mut self, operand: &Operand, needed: u8) -> Result<Lanes> {
         let mut values = [UNSET; 4];
         match operand.file {
@@ -231,8 +252,7 @@ impl Lifter<'_> {
         at: Option<Evaluation>,
     ) -> Result<Lanes> {
         let (file, axis) = (self.signature(operand)?, register_axis(operand));
-        let row =
-            Row { vertex: (axis == 1).then(|| self.index(operand, 0)).transpose()?, index: None };
+        let row = self.row_of(operand)?;
         if operand.relative(axis).is_none() {
             return self.read_register(self.fixed_register(file, operand)?, row, needed, at);
         }
