@@ -150,7 +150,8 @@ static STEPS: &[Step] = &[
         applies: Routes::ALL,
         run: |_, options, state| {
             let scan = state.scan.get_or_insert_with(Scan::default);
-            scan.compute(&state.module, &options.target_profile()).inspect_err(|_| state.scan = None)
+            scan.compute(&state.module, &options.target_profile())
+                .inspect_err(|_| state.scan = None)
         },
     },
     Step {
@@ -182,7 +183,11 @@ static STEPS: &[Step] = &[
     Step {
         name: "structure",
         summary: "gives every branch and loop the merge block that SPIR-V demands",
-        applies: Routes::to(Target::Tgsi).or(Routes::from(&[Format::Dxil, Format::Maxwell, Format::Hlsl])),
+        applies: Routes::to(Target::Tgsi).or(Routes::from(&[
+            Format::Dxil,
+            Format::Maxwell,
+            Format::Hlsl,
+        ])),
         run: |_, _, state| passes::structure::run(&mut state.module),
     },
     Step {
@@ -273,7 +278,8 @@ impl<'a, State: BorrowMut<Snapshot>> Translation<'a, State> {
     pub fn advance_then(&mut self, done: impl FnOnce()) -> Result<Option<&'static Step>> {
         let (format, target) = (self.format, self.options.target);
         let mut rest = STEPS.iter().enumerate().skip(self.next);
-        let Some((index, step)) = rest.find(|(_, step)| step.applies.contain(format, target)) else {
+        let Some((index, step)) = rest.find(|(_, step)| step.applies.contain(format, target))
+        else {
             return Ok(None);
         };
         self.next = STEPS.len();

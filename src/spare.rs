@@ -89,7 +89,13 @@ impl<T: Item> SpareVec<T> {
 impl<T: Item> Default for SpareVec<T> {
     #[inline]
     fn default() -> Self {
-        Self(T::spares().try_with(|spares| spares.borrow_mut().pop()).ok().flatten().unwrap_or_default())
+        Self(
+            T::spares()
+                .try_with(|spares| spares.borrow_mut().pop())
+                .ok()
+                .flatten()
+                .unwrap_or_default(),
+        )
     }
 }
 

@@ -6,9 +6,9 @@ use rspirv::spirv::{Decoration, StorageClass};
 use smallvec::SmallVec;
 
 use super::inst::INLINE;
-use super::{Inst, by_op,
-    Annotation, Assumption, Block, Descriptor, DescriptorId, Flags, Function, push_with, literals, Merge,
-    Module, Name, Op, Operand, Operands, Origin, Text, Type, Typing, Value,
+use super::{
+    Annotation, Assumption, Block, Descriptor, DescriptorId, Flags, Function, Inst, Merge, Module,
+    Name, Op, Operand, Operands, Origin, Text, Type, Typing, Value, by_op, literals, push_with,
 };
 
 /// It dereferences to its [`Module`]. Nothing is folded here, so a step shows what it really made.
@@ -144,7 +144,9 @@ impl Builder<'_> {
         let flags = self.flags & STAMPED[op as usize];
         if operands.len() <= INLINE {
             let origin = self.origin;
-            return self.module.append(self.block, || Inst { flags, ..Inst::short(op, ty, operands, origin) });
+            return self
+                .module
+                .append(self.block, || Inst { flags, ..Inst::short(op, ty, operands, origin) });
         }
         let value = self.module.add(op, ty, operands, self.origin);
         self.module[value].flags = flags;
@@ -309,8 +311,12 @@ impl Builder<'_> {
         use StorageClass::{Input, PushConstant, Uniform, UniformConstant};
         let (class, ty) = self.pointee(pointer);
         let is_fixed = matches!(class, Input | Uniform | UniformConstant | PushConstant);
-        let (flags, origin) = (if is_fixed { Flags::INVARIANT } else { Flags::empty() }, self.origin);
-        self.module.append(self.block, || Inst { flags, ..Inst::short(Op::Load, ty, &[pointer.into()], origin) })
+        let (flags, origin) =
+            (if is_fixed { Flags::INVARIANT } else { Flags::empty() }, self.origin);
+        self.module.append(self.block, || Inst {
+            flags,
+            ..Inst::short(Op::Load, ty, &[pointer.into()], origin)
+        })
     }
 
     #[inline(always)]
@@ -384,7 +390,11 @@ impl Builder<'_> {
     }
 
     pub fn name(&mut self, target: impl Into<Operand>, text: impl Into<Text>) {
-        push_with(&mut self.names, || Name { target: target.into(), member: None, text: text.into() });
+        push_with(&mut self.names, || Name {
+            target: target.into(),
+            member: None,
+            text: text.into(),
+        });
     }
 
     #[inline]

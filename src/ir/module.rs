@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::inst::INLINE;
-use crate::spare;
 use super::{
-    push_with, Cfg, Block, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
-    TypeDef, Types, Value, View,
+    Block, Cfg, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
+    TypeDef, Types, Value, View, push_with,
 };
+use crate::spare;
 
 const MAX_LEFTOVER_LISTS: usize = 256;
 
@@ -248,12 +248,32 @@ impl Module {
     /// Makes it empty, and keeps its memory.
     pub fn clear(&mut self) {
         let Self {
-            types, insts, pool, constants, undefined, small_constants, blocks, functions, entry_points, variables, kept, descriptors, views, annotations, names, notes, assumptions, capabilities, header, leftovers,
+            types,
+            insts,
+            pool,
+            constants,
+            undefined,
+            small_constants,
+            blocks,
+            functions,
+            entry_points,
+            variables,
+            kept,
+            descriptors,
+            views,
+            annotations,
+            names,
+            notes,
+            assumptions,
+            capabilities,
+            header,
+            leftovers,
         } = self;
         // In this order, the next module's first function and block get the first ones' lists.
         blocks.iter_mut().rev().for_each(|block| leftovers.keep(take(&mut block.insts)));
         functions.iter_mut().rev().for_each(|function| leftovers.keep(take(&mut function.locals)));
-        leftovers.blocks = functions.first_mut().map(|first| take(&mut first.blocks)).unwrap_or_default();
+        leftovers.blocks =
+            functions.first_mut().map(|first| take(&mut first.blocks)).unwrap_or_default();
         spare::clear!(blocks, functions, leftovers.blocks);
         leftovers.cfg.iter_mut().for_each(|cfg| cfg.forget());
         spare::clear!(types, insts, pool, constants, undefined, entry_points, variables, kept);
@@ -371,9 +391,15 @@ impl Module {
     }
 
     /// A function without blocks.
-    pub(super) fn add_function(&mut self, result: Type, structured: bool, origin: Origin) -> Function {
+    pub(super) fn add_function(
+        &mut self,
+        result: Type,
+        structured: bool,
+        origin: Origin,
+    ) -> Function {
         push_with(&mut self.functions, || {
-            let (parameters, locals, blocks) = (Vec::new(), self.leftovers.list(), take(&mut self.leftovers.blocks));
+            let (parameters, locals, blocks) =
+                (Vec::new(), self.leftovers.list(), take(&mut self.leftovers.blocks));
             FunctionData { result, parameters, locals, blocks, structured, control: 0, origin }
         });
         Function::new(self.functions.len() - 1)
@@ -381,8 +407,11 @@ impl Module {
 
     /// A new, empty block that belongs to no function yet.
     pub fn add_block(&mut self, origin: Origin) -> Block {
-        push_with(&mut self.blocks, || {
-            BlockData { phis: Vec::new(), insts: self.leftovers.list(), merge: Merge::None, origin }
+        push_with(&mut self.blocks, || BlockData {
+            phis: Vec::new(),
+            insts: self.leftovers.list(),
+            merge: Merge::None,
+            origin,
         });
         Block::new(self.blocks.len() - 1)
     }

@@ -3,7 +3,7 @@
 use rspirv::spirv::{self, Dim, ImageFormat, StorageClass};
 use rustc_hash::FxHashMap;
 
-use super::{push_with, Operand, Type, Value};
+use super::{Operand, Type, Value, push_with};
 
 /// How deeply types may nest. Code may recurse over a type because lifters refuse deeper ones.
 pub const MAX_TYPE_DEPTH: usize = 255;
@@ -111,7 +111,18 @@ impl Type {
         use Scalar::*;
         // Unlike a lookup in `Scalar::ALL`, this compiles to a shift.
         Some(match self.0 / 4 {
-            0 => Bool, 1 => U8, 2 => I8, 3 => U16, 4 => I16, 5 => U32, 6 => I32, 7 => U64, 8 => I64, 9 => F16, 10 => F32, 11 => F64,
+            0 => Bool,
+            1 => U8,
+            2 => I8,
+            3 => U16,
+            4 => I16,
+            5 => U32,
+            6 => I32,
+            7 => U64,
+            8 => I64,
+            9 => F16,
+            10 => F32,
+            11 => F64,
             _ => return None,
         })
     }
@@ -211,6 +222,8 @@ impl ImageType {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+// A tag of its own is quicker to test than one that is folded into a vector's capacity.
+#[repr(u32)]
 pub enum TypeDef {
     Void,
     Scalar(Scalar),
@@ -315,7 +328,11 @@ impl Types {
             TypeDef::Vector(scalar, count) => scalar.ty().vector(count.into()),
             TypeDef::Pointer(class, pointee) => self.pointer(class, pointee),
             def => *self.interned.entry(def).or_insert_with_key(|def| {
-                push_with(&mut self.defs, || Entry { def: def.clone(), pointer: NO_POINTER, previous: NO_POINTER });
+                push_with(&mut self.defs, || Entry {
+                    def: def.clone(),
+                    pointer: NO_POINTER,
+                    previous: NO_POINTER,
+                });
                 Type::new(FIXED_TYPES + self.defs.len() - 1)
             }),
         }
@@ -349,7 +366,11 @@ impl Types {
     fn add_pointer(&mut self, class: StorageClass, pointee: Type) -> Type {
         let ty = Type::new(self.bound());
         let previous = std::mem::replace(self.last_pointer(pointee), ty);
-        push_with(&mut self.defs, || Entry { def: TypeDef::Pointer(class, pointee), pointer: NO_POINTER, previous });
+        push_with(&mut self.defs, || Entry {
+            def: TypeDef::Pointer(class, pointee),
+            pointer: NO_POINTER,
+            previous,
+        });
         ty
     }
 

@@ -326,7 +326,8 @@ impl Ssa {
         self.undo.clear();
         self.undo.reserve(4 * self.slots.len());
         for &block in cfg.tree_order() {
-            while let Some((_, mark)) = self.path.pop_if(|(above, _)| !cfg.dominates(*above, block)) {
+            while let Some((_, mark)) = self.path.pop_if(|(above, _)| !cfg.dominates(*above, block))
+            {
                 self.unwind(mark);
             }
             self.path.push((block, self.undo.len()));

@@ -30,7 +30,8 @@ impl Webs {
     fn new(module: &Module) -> Self {
         let mut members = Vec::new();
         // A choice between constants takes any type for free, and may be a truth mask.
-        let varies = |value| [1, 2].iter().any(|&arm| module[module.arg(value, arm)].op != Op::Constant);
+        let varies =
+            |value| [1, 2].iter().any(|&arm| module[module.arg(value, arm)].op != Op::Constant);
         let mut add = |value: Value| {
             if module[value].ty == Type::U32 {
                 members.push(Member { value, parent: members.len() as u32, votes: 0 });

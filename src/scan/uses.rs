@@ -5,8 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Scan;
-use crate::ir::{by_op, Effect, Inst,
-    DescriptorId, ImageAction, ImageForm, Module, Op, Operand, Origin, TypeDef, Value, ViewPart,
+use crate::ir::{
+    DescriptorId, Effect, ImageAction, ImageForm, Inst, Module, Op, Operand, Origin, TypeDef,
+    Value, ViewPart, by_op,
 };
 
 bitflags::bitflags! {
@@ -159,7 +160,11 @@ impl Tracer<'_> {
     fn is_handle(&self, value: Value) -> bool {
         use TypeDef::{AccelerationStructure, Image, SampledImage, Sampler};
         let ty = self.module[value].ty;
-        ty.scalar().is_none() && matches!(self.module.types[ty], Image(_) | Sampler | SampledImage(_) | AccelerationStructure)
+        ty.scalar().is_none()
+            && matches!(
+                self.module.types[ty],
+                Image(_) | Sampler | SampledImage(_) | AccelerationStructure
+            )
     }
 
     fn record(&mut self, value: Value, through: Value, access: Access, scan: &mut Scan) {
@@ -180,18 +185,19 @@ impl Tracer<'_> {
             if is_sampler(descriptor) {
                 let (sampler, comparison) = (descriptor, access.contains(Access::COMPARISON));
                 let images = roots.iter().map(|root| root.0).filter(|&id| !is_sampler(id));
-                scan.pairs.extend(images.map(|image| Pair { image, sampler, comparison }));
+                images.for_each(|image| scan.pairs.push(Pair { image, sampler, comparison }));
             }
         }
     }
 
     /// Adds the roots of a handle or pointer. Nearly every one is a straight chain.
+    #[inline(always)]
     fn trace(&mut self, mut value: Value, roots: &mut Roots) {
         let module = self.module;
         let (mut counter, mut sampler) = (false, None);
         loop {
             match module[value].op {
-                _ if self.is_plain_variable(value) => return,
+                Op::Register | Op::Variable if self.is_plain_variable(value) => return,
                 Op::Handle => {
                     roots.push((DescriptorId(module.literal(value, 0)), counter));
                     match sampler.take() {
@@ -207,7 +213,12 @@ impl Tracer<'_> {
             }
             value = module.arg(value, 0);
         }
-        for start in std::iter::once(value).chain(sampler) {
+        self.trace_joined([Some(value), sampler], counter, roots);
+    }
+
+    #[inline(never)]
+    fn trace_joined(&mut self, starts: [Option<Value>; 2], counter: bool, roots: &mut Roots) {
+        for start in starts.into_iter().flatten() {
             if let Some(known) = self.views.get(&start).or_else(|| self.joined.get(&start)) {
                 roots.extend(known.iter().map(|&(id, own)| (id, own || counter)));
             } else {

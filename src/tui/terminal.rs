@@ -23,6 +23,8 @@ use crate::error::{bail, ensure, error};
 /// How long a frame waits for work that has just begun, so that a small shader's appears whole.
 const FIRST_PATIENCE: Duration = Duration::from_millis(4);
 const PATIENCE: Duration = Duration::from_millis(1);
+/// How long to look for more input. With no time at all, crossterm does not look.
+const GLANCE: Duration = Duration::from_micros(20);
 /// How often progress is drawn while there is any.
 const TICK: Duration = Duration::from_millis(100);
 
@@ -159,7 +161,7 @@ fn read_input(waker: Sender<Wake>) -> Sender<()> {
     let (read_on, told) = mpsc::channel();
     let batch = || {
         let mut events = Vec::new();
-        while events.is_empty() || event::poll(Duration::ZERO)? {
+        while events.is_empty() || event::poll(GLANCE)? {
             match event::read()? {
                 Event::Mouse(mouse) if mouse_command(mouse).is_none() => {}
                 event => events.push(event),

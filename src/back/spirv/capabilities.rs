@@ -67,7 +67,8 @@ impl Capabilities {
         let Self { header, api: own_api, routes_early, uses_storage_buffers, required } = self;
         header.clone_from(&module.header);
         (*own_api, *uses_storage_buffers) = (api, false);
-        *routes_early = models.clone().any(|model| matches!(model, Vertex | TessellationEvaluation));
+        *routes_early =
+            models.clone().any(|model| matches!(model, Vertex | TessellationEvaluation));
         required.clear();
         if header.is_none() {
             required.push(Capability::Shader);
@@ -202,8 +203,8 @@ impl Capabilities {
             self.require(Capability::Int64ImageEXT);
         }
         if image.format != ImageFormat::Unknown {
- self.enable(Enumerant::ImageFormat(image.format));
-}
+            self.enable(Enumerant::ImageFormat(image.format));
+        }
     }
 
     /// Narrow numbers in memory are reached through a pointer to them, or to an array of them.
@@ -213,7 +214,8 @@ impl Capabilities {
             Input, Output, PhysicalStorageBuffer, PushConstant, StorageBuffer, Uniform,
         };
         while pointee.scalar().is_none()
- && let Some(part) = types.part(pointee, 0) {
+            && let Some(part) = types.part(pointee, 0)
+        {
             pointee = part;
         }
         self.uses_storage_buffers |= class == StorageBuffer;
@@ -263,7 +265,13 @@ impl Capabilities {
     fn for_built_in(&mut self, built_in: BuiltIn) {
         match (built_in, self.api) {
             (BuiltIn::Position | BuiltIn::FragCoord | BuiltIn::VertexIndex, _) => {}
-            (BuiltIn::GlobalInvocationId | BuiltIn::LocalInvocationId | BuiltIn::WorkgroupId | BuiltIn::LocalInvocationIndex, _) => {}
+            (
+                BuiltIn::GlobalInvocationId
+                | BuiltIn::LocalInvocationId
+                | BuiltIn::WorkgroupId
+                | BuiltIn::LocalInvocationIndex,
+                _,
+            ) => {}
             (BuiltIn::Layer, Api::Vulkan) if self.routes_early => {
                 self.require(Capability::ShaderLayer)
             }

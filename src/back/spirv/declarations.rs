@@ -5,8 +5,9 @@ use rspirv::spirv::{self, Decoration, StorageClass};
 use super::section::Section;
 use super::{Emitter, GLOBAL, Words};
 use crate::error::error;
-use crate::ir::{Module, 
-    Effect, Encoding, FunctionData, ImageType, MAX_TYPE_DEPTH, Op, Operand, Origin, Scalar, Type, TypeDef, Value,
+use crate::ir::{
+    Effect, Encoding, FunctionData, ImageType, MAX_TYPE_DEPTH, Module, Op, Operand, Origin, Scalar,
+    Type, TypeDef, Value,
 };
 
 /// Constants nest as deeply as their types, and specialisation constants may build on each other.
@@ -40,8 +41,12 @@ impl Emitter {
             TypeDef::Sampler => (Spirv::TypeSampler, [0; 2], 0),
             TypeDef::AccelerationStructure => (Spirv::TypeAccelerationStructureKHR, [0; 2], 0),
             TypeDef::Scalar(Scalar::Bool) => (Spirv::TypeBool, [0; 2], 0),
-            TypeDef::Scalar(scalar) if scalar.is_float() => (Spirv::TypeFloat, [scalar.bits(), 0], 1),
-            TypeDef::Scalar(scalar) => (Spirv::TypeInt, [scalar.bits(), scalar.is_signed().into()], 2),
+            TypeDef::Scalar(scalar) if scalar.is_float() => {
+                (Spirv::TypeFloat, [scalar.bits(), 0], 1)
+            }
+            TypeDef::Scalar(scalar) => {
+                (Spirv::TypeInt, [scalar.bits(), scalar.is_signed().into()], 2)
+            }
             TypeDef::Vector(scalar, count) => {
                 (Spirv::TypeVector, [self.type_id(module, scalar.ty()), count.into()], 2)
             }
@@ -65,7 +70,12 @@ impl Emitter {
                 let id = emitter.own_id(ty);
                 emitter.forward.push(ty);
                 let words = [id, class as u32];
-                emitter.globals.write(spirv::Op::TypeForwardPointer, words, Some(ty.into()), Origin::NONE);
+                emitter.globals.write(
+                    spirv::Op::TypeForwardPointer,
+                    words,
+                    Some(ty.into()),
+                    Origin::NONE,
+                );
                 return id;
             }
             emitter.write_nested_type(module, ty)
@@ -76,22 +86,29 @@ impl Emitter {
         use spirv::Op as Spirv;
         let def = &module.types[ty];
         let (op, operands, count) = match *def {
-            TypeDef::Matrix { column, columns } => (Spirv::TypeMatrix, [self.type_id(module, column), columns], 2),
+            TypeDef::Matrix { column, columns } => {
+                (Spirv::TypeMatrix, [self.type_id(module, column), columns], 2)
+            }
             TypeDef::Array { element, length: None, .. } => {
                 (Spirv::TypeRuntimeArray, [self.type_id(module, element), 0], 1)
             }
-            TypeDef::Array { element, length: Some(length), .. } => {
-                (Spirv::TypeArray, [self.type_id(module, element), self.value_id(module, length)], 2)
-            }
+            TypeDef::Array { element, length: Some(length), .. } => (
+                Spirv::TypeArray,
+                [self.type_id(module, element), self.value_id(module, length)],
+                2,
+            ),
             TypeDef::Pointer(class, pointee) => {
                 (Spirv::TypePointer, [class as u32, self.type_id(module, pointee)], 2)
             }
-            TypeDef::SampledImage(image) => (Spirv::TypeSampledImage, [self.type_id(module, image), 0], 1),
+            TypeDef::SampledImage(image) => {
+                (Spirv::TypeSampledImage, [self.type_id(module, image), 0], 1)
+            }
             TypeDef::Struct(ref members) if let [only] = members[..] => {
                 (Spirv::TypeStruct, [self.type_id(module, only), 0], 1)
             }
             TypeDef::Struct(ref members) => {
-                let words: Words = members.iter().map(|&member| self.type_id(module, member)).collect();
+                let words: Words =
+                    members.iter().map(|&member| self.type_id(module, member)).collect();
                 return self.define_long_type(module, ty, Spirv::TypeStruct, &words);
             }
             TypeDef::Image(image) => {
@@ -134,7 +151,15 @@ impl Emitter {
 
     /// With the first `count` of two operands.
     #[inline(always)]
-    fn define_type(&mut self, module: &Module, ty: Type, def: &TypeDef, op: spirv::Op, [x, y]: [u32; 2], count: usize) -> u32 {
+    fn define_type(
+        &mut self,
+        module: &Module,
+        ty: Type,
+        def: &TypeDef,
+        op: spirv::Op,
+        [x, y]: [u32; 2],
+        count: usize,
+    ) -> u32 {
         self.capabilities.for_type(&module.types, def);
         let id = self.own_id(ty);
         let start = self.globals.write_part([op as u32, id, x, y], 2 + count);
@@ -153,7 +178,10 @@ impl Emitter {
     pub(super) fn function_type(&mut self, module: &Module, function: &FunctionData) -> u32 {
         let mut key = Words::new();
         key.push(self.type_id(module, function.result));
-        function.parameters.iter().for_each(|&value| key.push(self.type_id(module, module[value].ty)));
+        function
+            .parameters
+            .iter()
+            .for_each(|&value| key.push(self.type_id(module, module[value].ty)));
         let (id, count) = (self.last_id + 1, key.len());
         if module.functions.len() > 1 {
             key.push(spirv::Op::TypeFunction as u32);
@@ -200,7 +228,9 @@ impl Emitter {
             }
             Op::FunctionParameter => self.new_id(),
             Op::Variable if module.literal(value, 0) == FUNCTION_CLASS => self.new_id(),
-            Op::Variable => self.nested(module, |emitter| emitter.write_value(module, value)) | GLOBAL,
+            Op::Variable => {
+                self.nested(module, |emitter| emitter.write_value(module, value)) | GLOBAL
+            }
             // Functions are written last, so until then every value is outside them.
             op if op.effect() == Effect::Declares || self.code.len() == 0 => {
                 self.nested(module, |emitter| emitter.write_value(module, value))

@@ -6,7 +6,9 @@ use super::capabilities::may_need_capability;
 use super::section::Section;
 use super::{Emitter, References};
 use crate::error::error;
-use crate::ir::{Module, by_op, Inst, Block, Encoding, Flags, Function, Merge, Op, Operand, Origin, Type, Value};
+use crate::ir::{
+    Block, Encoding, Flags, Function, Inst, Merge, Module, Op, Operand, Origin, Type, Value, by_op,
+};
 
 const FLAG_DECORATIONS: [(Flags, Decoration); 3] = [
     (Flags::PRECISE, Decoration::NoContraction),
@@ -29,7 +31,9 @@ static FORMS: [Form; Op::ALL.len()] = by_op!(|op| {
     let is_plain = !may_need_capability(op) && !matches!(op, Op::FunctionCall | Op::ExtInst);
     match op.info().encoding {
         Encoding::Core(opcode) => Form { opcode: opcode as u16, glsl: 0, is_plain },
-        Encoding::Glsl(glsl) => Form { opcode: spirv::Op::ExtInst as u16, glsl: glsl as u8, is_plain },
+        Encoding::Glsl(glsl) => {
+            Form { opcode: spirv::Op::ExtInst as u16, glsl: glsl as u8, is_plain }
+        }
         Encoding::None => Form { opcode: 0, glsl: 0, is_plain: false },
     }
 });
@@ -118,7 +122,8 @@ impl Emitter {
             match inst.short_operands() {
                 Some(&[x, y, z]) if form.is_plain => {
                     let head = self.head(module, value, inst, form, inst.ty != Type::VOID);
-                    let operands = [self.word(module, x), self.word(module, y), self.word(module, z)];
+                    let operands =
+                        [self.word(module, x), self.word(module, y), self.word(module, z)];
                     let start = head.write(&mut self.code, operands, inst.short_count());
                     self.code.link(start, Some(value.into()), inst.origin);
                     self.decorate_flags(module, value, inst.flags, head.id);
@@ -129,8 +134,16 @@ impl Emitter {
     }
 
     #[inline(always)]
-    fn head(&mut self, module: &Module, value: Value, inst: &Inst, form: Form, gives: bool) -> Head {
-        let (id, ty) = if gives { (self.result_id(value), self.type_id(module, inst.ty)) } else { (0, 0) };
+    fn head(
+        &mut self,
+        module: &Module,
+        value: Value,
+        inst: &Inst,
+        form: Form,
+        gives: bool,
+    ) -> Head {
+        let (id, ty) =
+            if gives { (self.result_id(value), self.type_id(module, inst.ty)) } else { (0, 0) };
         let set = if form.glsl != 0 { self.glsl_set() } else { 0 };
         Head { form, ty, id, set }
     }

@@ -85,7 +85,28 @@ pub fn emit(module: &Module, api: Api, links: bool) -> Result<Output> {
 impl Emitter {
     fn reset(&mut self, module: &Module, api: Api, links: bool) {
         let Self {
-            last_id, values, types, blocks, functions, glsl_set, interned, queue, used_variables, used_functions, interface: _, forward, depth, capabilities, imports, modes, debug, processes, annotations, globals, code, fault,
+            last_id,
+            values,
+            types,
+            blocks,
+            functions,
+            glsl_set,
+            interned,
+            queue,
+            used_variables,
+            used_functions,
+            interface: _,
+            forward,
+            depth,
+            capabilities,
+            imports,
+            modes,
+            debug,
+            processes,
+            annotations,
+            globals,
+            code,
+            fault,
         } = self;
         (*last_id, *glsl_set, *depth, *fault) = (0, 0, 0, None);
         spare::clear!(values, types, blocks, functions, interned, queue);
@@ -192,7 +213,7 @@ impl Emitter {
         id & !GLOBAL
     }
 
-    #[inline]
+    #[inline(always)]
     fn type_id(&mut self, module: &Module, ty: Type) -> u32 {
         match self.types[ty.index()] {
             0 => self.declare_type(module, ty),

@@ -7,7 +7,7 @@ use super::Emitter;
 use super::capabilities::VERSION_1_4;
 use super::section::Section;
 use crate::error::{Result, ensure};
-use crate::ir::{Module, Annotation, EntryPoint, Name, Operand, Origin, Value};
+use crate::ir::{Annotation, EntryPoint, Module, Name, Operand, Origin, Value};
 
 /// The generator's number in the header. Zero is reserved for tools that have not registered one.
 const GENERATOR: u32 = 0;
@@ -40,8 +40,10 @@ impl Emitter {
             &self.code,
         ];
         let known: usize = sections.iter().map(|section| section.len()).sum();
-        let mut out =
-            Section::with_capacity(known + 96 + module.names.len() * 8 + module.variables.len(), links);
+        let mut out = Section::with_capacity(
+            known + 96 + module.names.len() * 8 + module.variables.len(),
+            links,
+        );
         let version = self.capabilities.version();
         out.words(&[spirv::MAGIC_NUMBER, version, GENERATOR, self.last_id + 1, 0]);
         self.capabilities.write(&mut out);
@@ -75,14 +77,21 @@ impl Emitter {
                 spirv::Op::ExecutionMode
             };
             let words = self.words(module, &set.operands);
-            self.modes.begin(op)
+            self.modes
+                .begin(op)
                 .words(&[function, set.mode as u32])
                 .each(&words)
                 .end_for(None, set.origin);
         }
     }
 
-    fn write_entry_point(&mut self, module: &Module, entry: &EntryPoint, version: u32, out: &mut Section) {
+    fn write_entry_point(
+        &mut self,
+        module: &Module,
+        entry: &EntryPoint,
+        version: u32,
+        out: &mut Section,
+    ) {
         let function = self.functions[entry.function.index()].0;
         // A pipeline needs the name, and should not have to look it up where there is no choice.
         let lone = module.header.is_none() && module.entry_points.len() == 1;
@@ -90,7 +99,10 @@ impl Emitter {
         out.begin(spirv::Op::EntryPoint).words(&[entry.model as u32, function]).string(name);
         let listed = |&&variable: &&Value| {
             version >= VERSION_1_4
-                || matches!(module.pointer_type(variable), Some((StorageClass::Input | StorageClass::Output, _)))
+                || matches!(
+                    module.pointer_type(variable),
+                    Some((StorageClass::Input | StorageClass::Output, _))
+                )
         };
         self.find_interface(entry);
         for &variable in self.interface.iter().filter(listed) {
@@ -123,7 +135,10 @@ impl Emitter {
         let Some(id) = self.written_id(name.target) else { return };
         let op = if name.member.is_some() { spirv::Op::MemberName } else { spirv::Op::Name };
         let origin = name.target.value().map_or(Origin::NONE, |value| module[value].origin);
-        let start = out.write_part([op as u32, id, name.member.unwrap_or(0)], 2 + usize::from(name.member.is_some()));
+        let start = out.write_part(
+            [op as u32, id, name.member.unwrap_or(0)],
+            2 + usize::from(name.member.is_some()),
+        );
         out.reopen(start).string(&name.text).end_for(Some(name.target), origin);
     }
 
@@ -140,16 +155,25 @@ impl Emitter {
         self.capabilities.for_decoration(decoration, &[word][..count]);
         let (section, decoration) = (&mut self.annotations, decoration as u32);
         let start = match member {
-            None => section.write_part([spirv::Op::Decorate as u32, id, decoration, word], 3 + count),
-            Some(member) => {
-                section.write_part([spirv::Op::MemberDecorate as u32, id, member, decoration, word], 4 + count)
+            None => {
+                section.write_part([spirv::Op::Decorate as u32, id, decoration, word], 3 + count)
             }
+            Some(member) => section.write_part(
+                [spirv::Op::MemberDecorate as u32, id, member, decoration, word],
+                4 + count,
+            ),
         };
         section.link(start, Some(target), origin);
     }
 
     #[inline(never)]
-    fn write_long_annotation(&mut self, module: &Module, annotation: &Annotation, id: u32, takes_string: bool) {
+    fn write_long_annotation(
+        &mut self,
+        module: &Module,
+        annotation: &Annotation,
+        id: u32,
+        takes_string: bool,
+    ) {
         let Annotation { target, member, decoration, ref operands, origin } = *annotation;
         let op = match (member.is_some(), takes_string) {
             (true, true) => spirv::Op::MemberDecorateString,

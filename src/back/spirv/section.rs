@@ -47,13 +47,11 @@ impl Section {
         subject: Option<Operand>,
         origin: Origin,
     ) {
-        const { assert!(N < 8) };
-        let words: [u32; 8] = std::array::from_fn(|at| match at.checked_sub(1) {
-            None => (N as u32 + 1) << 16 | op as u32,
-            Some(at) => operands.get(at).copied().unwrap_or(0),
-        });
-        self.link(self.words.len(), subject, origin);
-        self.words.extend_from_slice(&words[..=N]);
+        const { assert!(N < 6) };
+        let word = |at: usize| operands.get(at).copied().unwrap_or(0);
+        let start =
+            self.write_part([op as u32, word(0), word(1), word(2), word(3), word(4)], 1 + N);
+        self.link(start, subject, origin);
     }
 
     /// A whole instruction of the first `length` of `words`, whose first is the opcode. Writing all

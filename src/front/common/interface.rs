@@ -5,7 +5,7 @@ use std::mem::take;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use smallvec::SmallVec;
 
-use crate::ir::{push_with, literals, Builder, EntryPoint, Function, Mode, Op, Text, Type, Value};
+use crate::ir::{Builder, EntryPoint, Function, Mode, Op, Text, Type, Value, literals, push_with};
 use crate::profile::Api;
 
 /// Whether a source's vertex id counts from the start of the vertex buffer or of the draw.

@@ -1,7 +1,6 @@
 //! The `DXBC` container: a header with a checksum, and parts that are named by four letters.
 
 use std::borrow::Cow;
-use std::ffi::CStr;
 
 use smallvec::SmallVec;
 
@@ -90,9 +89,9 @@ impl<'a> Part<'a> {
 
     pub fn name_bytes(&self, at: u32) -> Result<&'a [u8]> {
         let rest = self.data.get(at as usize..).unwrap_or_default();
-        match CStr::from_bytes_until_nul(&rest[..rest.len().min(MAX_NAME_BYTES + 1)]) {
-            Ok(name) => Ok(name.to_bytes()),
-            Err(_) => Err(self.fault(
+        match rest[..rest.len().min(MAX_NAME_BYTES + 1)].iter().position(|&byte| byte == 0) {
+            Some(end) => Ok(&rest[..end]),
+            None => Err(self.fault(
                 at as usize,
                 format_args!("has a name that does not end within it or {MAX_NAME_BYTES} bytes"),
             )),

@@ -165,7 +165,8 @@ pub struct Record<'a> {
 impl Record<'_> {
     #[inline(always)]
     pub fn element(self) -> Element {
-        let Self { name, semantic_index, system, ty, register, stream, mask, minimum_precision } = self;
+        let Self { name, semantic_index, system, ty, register, stream, mask, minimum_precision } =
+            self;
         let ty = match ty {
             1 | 4 => Type::U32,
             2 | 5 => Type::I32,
@@ -178,7 +179,12 @@ impl Record<'_> {
             first_column,
             stream,
             minimum_precision,
-            ..Element::new(crate::text::from_bytes(name), ty, register, mask.ilog2() + 1 - first_column)
+            ..Element::new(
+                crate::text::from_bytes(name),
+                ty,
+                register,
+                mask.ilog2() + 1 - first_column,
+            )
         }
     }
 }

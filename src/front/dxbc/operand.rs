@@ -114,7 +114,9 @@ impl Operand {
         match (file, token >> 20 & 0x7ff) {
             (File::Immediate32 | File::Immediate64, _) => self.decode_immediate(words)?,
             (_, 1) => (self.dimensions, self.words[0]) = (1, take(words)?),
-            (_, 2) => (self.dimensions, self.words[0], self.words[1]) = (2, take(words)?, take(words)?),
+            (_, 2) => {
+                (self.dimensions, self.words[0], self.words[1]) = (2, take(words)?, take(words)?)
+            }
             _ => *words = self.decode_indexes(token, words, relatives, depth)?,
         }
         Ok(())
@@ -127,7 +129,9 @@ impl Operand {
             let second = if self.file == File::Immediate32 { first } else { take(words)? };
             (self.swizzle, self.words) = (IDENTITY, [first, second, first, second]);
         } else {
-            let Some((&[y, z, w], rest)) = words.split_first_chunk() else { return Err(cut_short()) };
+            let Some((&[y, z, w], rest)) = words.split_first_chunk() else {
+                return Err(cut_short());
+            };
             (self.words, *words) = ([first, y, z, w], rest);
         }
         Ok(())
@@ -146,12 +150,18 @@ impl Operand {
         self.dimensions = (token >> 20 & 3) as u8;
         for axis in 0..(token >> 20 & 3) as usize {
             let form = token >> (22 + 3 * axis) & 7;
-            ensure!(matches!(form, 0 | 2 | 3), "index representation {form} is not in any shader model");
+            ensure!(
+                matches!(form, 0 | 2 | 3),
+                "index representation {form} is not in any shader model"
+            );
             if form != 2 {
                 self.words[axis] = take(&mut words)?;
             }
             if form != 0 {
-                ensure!(depth < MAX_INDEX_DEPTH, "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}");
+                ensure!(
+                    depth < MAX_INDEX_DEPTH,
+                    "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}"
+                );
                 let mut register = Self::BLANK;
                 register.decode(&mut words, relatives, depth + 1)?;
                 relatives.push(register);

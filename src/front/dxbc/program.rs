@@ -247,7 +247,11 @@ fn length(rest: &[u32]) -> Result<usize> {
         true => (rest.get(1).map_or(0, |&length| length as usize), 2),
         false => (rest[0] as usize >> 24 & 0x7f, 1),
     };
-    if (least..=rest.len()).contains(&length) { Ok(length) } else { Err(misfit(length, rest.len())) }
+    if (least..=rest.len()).contains(&length) {
+        Ok(length)
+    } else {
+        Err(misfit(length, rest.len()))
+    }
 }
 
 #[cold]

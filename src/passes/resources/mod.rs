@@ -62,39 +62,49 @@ fn may_change(module: &Module, value: Value) -> bool {
         Op::Load | Op::Store => inst.first_arg().is_none_or(|pointer| {
             matches!(module[pointer].op, Op::BufferElement | Op::BufferCounter)
         }),
-        op => may_reach_descriptor(op) && op < Op::Phi,
+        op => op < Op::Phi && may_reach_descriptor(op),
     }
 }
 
 impl Lowering<'_> {
     fn block(&mut self, block: Block) -> Result<()> {
-        let Some(first) = self.b[block].insts.iter().position(|&value| may_change(&self.b, value)) else {
+        if !self.b[block].insts.iter().any(|&value| may_change(&self.b, value)) {
             return Ok(());
-        };
+        }
         self.b.block = block;
-        let mut list = self.b.new_list();
-        list.reserve(self.b[block].insts.len() + 8);
-        let values = std::mem::replace(&mut self.b[block].insts, list);
-        let mut unchanged = 0;
-        for (at, &value) in values.iter().enumerate().skip(first) {
-            if may_change(&self.b, value) {
-                let kept = &mut self.b[block].insts;
- values[unchanged..at].iter().for_each(|&value| kept.push(value));
-                unchanged = at + 1;
-                let origin = self.b[value].origin;
-                self.b.origin = origin;
-                self.lower(value).map_err(|error| error.in_row(origin))?;
+        let (mut values, mut kept) = (self.b.new_list(), self.b.new_list());
+        std::mem::swap(&mut values, &mut self.b[block].insts);
+        kept.reserve(values.len() + 8);
+        for &value in &values {
+            if !may_change(&self.b, value) || self.lower_after(value, &mut kept)? {
+                kept.push(value);
             }
         }
-        self.b[block].insts.extend_from_slice(&values[unchanged..]);
+        let emptied = std::mem::replace(&mut self.b[block].insts, kept);
         self.b.keep_list(values);
+        self.b.keep_list(emptied);
         Ok(())
     }
 
+    /// Returns whether the instruction stays. What must go ahead of it is added to `kept`.
+    #[inline(never)]
+    fn lower_after(&mut self, value: Value, kept: &mut Vec<Value>) -> Result<bool> {
+        let (origin, block) = (self.b[value].origin, self.b.block);
+        self.b.origin = origin;
+        let stays = self.lower(value).map_err(|error| error.in_row(origin))?;
+        if !self.b[block].insts.is_empty() {
+            kept.append(&mut self.b[block].insts);
+        }
+        if !stays {
+            self.lowered.push(value);
+        }
+        Ok(stays)
+    }
+
     #[inline(always)]
-    fn lower(&mut self, value: Value) -> Result<()> {
+    fn lower(&mut self, value: Value) -> Result<bool> {
         let op = self.b[value].op;
-        let stays = match op {
+        Ok(match op {
             Op::Handle => false,
             Op::BufferElement | Op::BufferCounter | Op::BufferSize => self.buffer(value)?,
             Op::SampledImage if !self.scan.combinations.is_empty() => {
@@ -119,13 +129,7 @@ impl Lowering<'_> {
             Op::TraceRayKHR | Op::RayQueryInitializeKHR | Op::Opaque => self.image_user(value)?,
             _ if (Op::SampledImage..=Op::ImageQueryLod).contains(&op) => self.image_user(value)?,
             _ => true,
-        };
-        if stays {
-            self.b.keep(value)
-        } else {
-            self.lowered.push(value)
-        }
-        Ok(())
+        })
     }
 
     #[inline(always)]

@@ -61,7 +61,8 @@ fn name(module: &Module, id: DescriptorId) -> Text {
 impl<'s> Variables<'s> {
     /// Also binds the variables that the lifter declared itself.
     pub fn new(b: &mut Builder, scan: &'s Scan) -> Self {
-        let mut declared: SpareVec<_> = b.descriptor_ids().map(|_| Declarations::default()).collect();
+        let mut declared: SpareVec<_> =
+            b.descriptor_ids().map(|_| Declarations::default()).collect();
         for found in &scan.uses {
             let descriptor = &b[found.descriptor];
             if descriptor.class == Class::Cbv && !stays_within(b, found.value, descriptor.size) {

@@ -47,7 +47,7 @@ impl Sweeper {
                 if self.live[phi.index()] || acts(module, phi) {
                     self.mark_inputs(module, phi, |from| {
                         let rank = |block| cfg?.rank(block);
- rank(from).is_some_and(|from| Some(from) < rank(block))
+                        rank(from).is_some_and(|from| Some(from) < rank(block))
                     });
                 } else {
                     any_dead = true;

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{by_op, Effect, Builder, Inst, Module, Op, Operand, Origin, Scalar, Type, Typing, Value, eval};
+use crate::ir::{
+    Builder, Effect, Inst, Module, Op, Operand, Origin, Scalar, Type, Typing, Value, by_op, eval,
+};
 use crate::passes::ssa::retyped;
 
 pub(super) enum Rewrite {
@@ -33,7 +35,8 @@ impl Sight {
             Op::Constant | Op::ConstantNull => Sight::CONSTANT,
             Op::FNegate | Op::SNegate | Op::Not | Op::LogicalNot => Sight::NEGATION,
             Op::Select => Sight::SELECTION,
-            Op::CompositeConstruct | Op::ConstantComposite | Op::CompositeInsert => Sight::COMPOSITE,
+            Op::CompositeConstruct | Op::ConstantComposite | Op::CompositeInsert =>
+                Sight::COMPOSITE,
             _ => Sight::empty(),
         }));
         TABLE[op as usize]
@@ -202,7 +205,9 @@ fn construct(b: &mut Builder, value: Value) -> Rewrite {
     let mut shuffle = [Operand::Literal(0); 6];
     for (at, part) in b.args(value).enumerate() {
         match (b[part].op, b[part].short_count(), b[part].short_operands()) {
-            (Op::CompositeExtract, 2, Some(&[whole, index, _])) if at == 0 || whole == shuffle[0] => {
+            (Op::CompositeExtract, 2, Some(&[whole, index, _]))
+                if at == 0 || whole == shuffle[0] =>
+            {
                 (shuffle[0], shuffle[1], shuffle[2 + at]) = (whole, whole, index);
             }
             _ => return Rewrite::Keep,

@@ -110,6 +110,17 @@ fn it_follows_keys_clicks_and_resizes_and_leaves_the_terminal_as_it_was() {
     assert!(pty.child.wait().unwrap().success());
 }
 
+#[cfg(unix)]
+#[test]
+fn the_last_key_of_a_long_burst_is_not_left_waiting() {
+    let mut pty = Pty::open("");
+    pty.signal("STOP");
+    // Releases of a mouse button, which mean nothing.
+    pty.send(&"\x1b[<0;1;1m".repeat(300)).send("[");
+    pty.signal("CONT");
+    pty.wait_for("[resources]");
+}
+
 #[test]
 fn no_color_sends_no_colours() {
     assert!(!String::from_utf8_lossy(&Pty::open("1").bytes).contains("8;5;"));

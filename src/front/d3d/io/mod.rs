@@ -14,10 +14,10 @@ use crate::error::{Error, Result, ensure, error};
 use crate::front::common::arithmetic::{is_nonzero, offset_index, truth_mask};
 use crate::front::common::interface::Interface;
 use crate::front::common::memory::guarded_index;
-use crate::ir::{push_with, Block, Builder, Function, Op, Text, Type, Value};
+use crate::ir::{Block, Builder, Function, Op, Text, Type, Value, push_with};
 use crate::profile::Profile;
-use system::{Form, Shape};
 use crate::spare::{self, SpareVec};
+use system::{Form, Shape};
 
 spare::items!(Entry);
 
@@ -96,7 +96,13 @@ impl<'p> Io<'p> {
     #[inline(always)]
     pub fn add(&mut self, file: File, element: impl FnOnce() -> Element) -> Result<Slot> {
         let form = Form::Located;
-        push_with(&mut self.entries, || Entry { file, element: element(), form, variable: None, loaded: None });
+        push_with(&mut self.entries, || Entry {
+            file,
+            element: element(),
+            form,
+            variable: None,
+            loaded: None,
+        });
         self.settle_last()
     }
 
@@ -194,7 +200,14 @@ impl<'p> Io<'p> {
     }
 
     /// Loads each of the columns whose bits are set into its place in `values`.
-    pub fn load_columns(&mut self, b: &mut Builder, slot: Slot, row: Row, columns: u8, values: &mut [Value]) -> Result<()> {
+    pub fn load_columns(
+        &mut self,
+        b: &mut Builder,
+        slot: Slot,
+        row: Row,
+        columns: u8,
+        values: &mut [Value],
+    ) -> Result<()> {
         let Some(last) = columns.checked_ilog2() else { return Ok(()) };
         self.check_column(slot, last)?;
         let mut wanted = (0..).zip(values).filter(|(column, _)| columns >> column & 1 != 0);
@@ -229,7 +242,9 @@ impl<'p> Io<'p> {
         match form {
             _ if !self.profile.direct3d.stream_output.is_empty() => None,
             Form::Located => Some(element.ty.vector(element.columns as usize)),
-            Form::BuiltIn(BuiltIn::Position, _) if element.columns == 4 => Some(Type::F32.vector(4)),
+            Form::BuiltIn(BuiltIn::Position, _) if element.columns == 4 => {
+                Some(Type::F32.vector(4))
+            }
             _ => None,
         }
     }
@@ -417,7 +432,13 @@ impl<'p> Io<'p> {
 
     /// A pointer to a row of a variable that has several, or one for each vertex.
     #[inline(never)]
-    fn pointer_into(&mut self, b: &mut Builder, variable: Value, slot: Slot, row: Row) -> Result<Value> {
+    fn pointer_into(
+        &mut self,
+        b: &mut Builder,
+        variable: Value,
+        slot: Slot,
+        row: Row,
+    ) -> Result<Value> {
         let vertex = self.vertex(b, slot, row)?;
         let Entry { form, element, .. } = self.entry(slot);
         let index = (*form == Form::Located && element.rows > 1).then(|| {

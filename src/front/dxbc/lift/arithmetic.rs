@@ -32,7 +32,9 @@ impl Lifter<'_> {
         let mask = results.iter().fold(0, |all, result| all | result.mask);
         let letters = &it.opcode.operands()[results.len()..];
         let mut sources = [[UNSET; 4]; 4];
-        for (index, ((operand, &letter), out)) in operands.iter().zip(letters).zip(&mut sources).enumerate() {
+        for (index, ((operand, &letter), out)) in
+            operands.iter().zip(letters).zip(&mut sources).enumerate()
+        {
             let ty = match letter {
                 b'f' => Type::F32,
                 b'b' => moved_type(it, index, operands),
@@ -43,7 +45,9 @@ impl Lifter<'_> {
         self.set_precision(it, 0);
         let [x, y, z, w] = &sources;
         let values = match (plain(it.opcode), results) {
-            (Some(op), _) if operands.len() == 1 => self.each_lane(it, mask, |b, at| b.apply(op, [x[at]])),
+            (Some(op), _) if operands.len() == 1 => {
+                self.each_lane(it, mask, |b, at| b.apply(op, [x[at]]))
+            }
             (Some(op), _) => self.each_lane(it, mask, |b, at| b.apply(op, [x[at], y[at]])),
             _ if it.opcode == Opcode::Mov => {
                 self.set_precision(it, 1 << (mask | 1).ilog2());
@@ -60,14 +64,21 @@ impl Lifter<'_> {
                 self.result(it, 0, firsts)?;
                 return self.result(it, 1, seconds);
             }
-            _ => self.each_lane(it, mask, |b, at| compound(b, it.opcode, x[at], y[at], z[at], w[at])),
+            _ => {
+                self.each_lane(it, mask, |b, at| compound(b, it.opcode, x[at], y[at], z[at], w[at]))
+            }
         };
         self.result(it, 0, values)
     }
 
     /// Computes the lanes of `mask`, each as precise as it is marked.
     #[inline(always)]
-    fn each_lane(&mut self, it: &Instruction, mask: u8, mut compute: impl FnMut(&mut Builder, usize) -> Value) -> Lanes {
+    fn each_lane(
+        &mut self,
+        it: &Instruction,
+        mask: u8,
+        mut compute: impl FnMut(&mut Builder, usize) -> Value,
+    ) -> Lanes {
         let mut values = [UNSET; 4];
         for lane in lanes(mask & 0xf).map(|lane| lane & 3) {
             if it.precise() != 0 {

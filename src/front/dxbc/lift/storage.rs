@@ -147,8 +147,8 @@ impl Lifter<'_> {
         let value = self.b.read(register, if ty == ANY { Type::U32 } else { ty });
         // A call may change any temporary.
         if !self.program.has_subroutines {
- self.remember(number, component, value);
-}
+            self.remember(number, component, value);
+        }
         value
     }
 

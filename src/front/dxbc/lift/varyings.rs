@@ -10,7 +10,7 @@ use crate::error::{Result, bail, ensure};
 use crate::front::d3d::container::Container;
 use crate::front::d3d::io::{self, Evaluation, Row, Slot};
 use crate::front::d3d::signature::{
-    self, Record, Interpolation, NO_REGISTER, REGISTERS, STREAMS, SystemValue,
+    self, Interpolation, NO_REGISTER, REGISTERS, Record, STREAMS, SystemValue,
 };
 use crate::front::dxbc::opcode::Opcode;
 use crate::front::dxbc::operand::{File, Operand, lanes};
@@ -204,16 +204,23 @@ impl Lifter<'_> {
     }
 
     /// The element that takes just the first `count` components of a register, and its type.
-    pub(super) fn whole_element(&self, operand: &Operand, count: usize) -> Result<Option<(Slot, Type)>> {
+    pub(super) fn whole_element(
+        &self,
+        operand: &Operand,
+        count: usize,
+    ) -> Result<Option<(Slot, Type)>> {
         let axis = register_axis(operand);
         if operand.relative(axis).is_some() || self.varyings.pending.is_some() {
             return Ok(None);
         }
         let places = self.varyings.find(self.signature(operand)?, operand.words[axis]);
         let mask = (1 << count) - 1;
-        let mut touched = self.varyings.places[places].iter().filter(|place| place.mask & mask != 0);
+        let mut touched =
+            self.varyings.places[places].iter().filter(|place| place.mask & mask != 0);
         Ok(match (touched.next(), touched.next()) {
-            (Some(only), None) if only.mask == mask => self.io.row_type(only.slot).map(|ty| (only.slot, ty)),
+            (Some(only), None) if only.mask == mask => {
+                self.io.row_type(only.slot).map(|ty| (only.slot, ty))
+            }
             _ => None,
         })
     }
@@ -235,7 +242,8 @@ impl Lifter<'_> {
             file if let Some((io::File::Input, system)) = system_value(file) => {
                 let slot = self.io.system(io::File::Input, system)?;
                 let last = self.io.element(slot).columns as usize - 1;
-                let columns = lanes(needed).fold(0, |all, component| all | 1 << last.min(component));
+                let columns =
+                    lanes(needed).fold(0, |all, component| all | 1 << last.min(component));
                 self.io.load_columns(&mut self.b, slot, Row::default(), columns, &mut values)?;
                 values = std::array::from_fn(|component| values[last.min(component)]);
             }
@@ -261,8 +269,16 @@ impl Lifter<'_> {
 
     /// It is chosen among all that it may be, because each has its own variable.
     #[inline(never)]
-    fn read_indexed_register(&mut self, operand: &Operand, file: io::File, row: Row, needed: u8, at: Option<Evaluation>) -> Result<Lanes> {
-        let (index, mut chosen) = (self.index(operand, register_axis(operand))?, [self.b.u32(0); 4]);
+    fn read_indexed_register(
+        &mut self,
+        operand: &Operand,
+        file: io::File,
+        row: Row,
+        needed: u8,
+        at: Option<Evaluation>,
+    ) -> Result<Lanes> {
+        let (index, mut chosen) =
+            (self.index(operand, register_axis(operand))?, [self.b.u32(0); 4]);
         for register in lanes(self.candidates(file, needed)) {
             let values =
                 self.read_register(self.varyings.find(file, register as u32), row, needed, at)?;

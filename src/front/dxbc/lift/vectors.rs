@@ -42,7 +42,11 @@ impl Lifter<'_> {
     pub(super) fn move_to_output(&mut self, it: &Instruction) -> Result<bool> {
         let [output, source] = it.operands else { return Ok(false) };
         let count = output.mask.count_ones() as usize;
-        if it.saturates() || source.has_modifier() || output.dimensions != 1 || output.mask.trailing_ones() != count as u32 {
+        if it.saturates()
+            || source.has_modifier()
+            || output.dimensions != 1
+            || output.mask.trailing_ones() != count as u32
+        {
             return Ok(false);
         }
         let Some((slot, ty)) = self.whole_element(output, count)? else { return Ok(false) };

@@ -36,13 +36,13 @@ use crate::front::d3d::io::Io;
 use crate::front::d3d::texture::{SamplePositions, Texel};
 use crate::ir::{Block, Builder, Cfg, Class, Module, Type, Value};
 use crate::profile::Profile;
+use crate::spare::{self, SpareVec};
 use entry::Stage;
 use function::Frame;
 use handle::Handle;
 use memory::Pointer;
 use query::Queries;
 use survey::Survey;
-use crate::spare::{self, SpareVec};
 
 spare::items!((Lifted, Option<Block>), Option<Type>, Properties);
 

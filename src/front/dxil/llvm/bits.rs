@@ -21,7 +21,9 @@ impl<'a> Bits<'a> {
         let word = match bytes.get(at..at + 8).and_then(|bytes| bytes.first_chunk()) {
             Some(&bytes) => u64::from_le_bytes(bytes),
             None => {
- std::hint::cold_path(); last_word(bytes, at)}
+                std::hint::cold_path();
+                last_word(bytes, at)
+            }
         };
         Self::loaded(bytes, position, word >> (position % 8))
     }

@@ -358,13 +358,14 @@ impl Decoder<'_, '_> {
         let Reader { module, shared_values, local_shift, .. } = self.reader;
         let (types, next) = (&module.types, self.next);
         if *local_shift == 0 {
-            module.operands.extend(self.fields.0.iter().map(|&back| next.wrapping_sub(back as u32)));
+            module
+                .operands
+                .extend(self.fields.0.iter().map(|&back| next.wrapping_sub(back as u32)));
             return Ok(result);
         }
         let arguments = self.fields.0.iter().zip(types.list(parameters)).map(|(&back, &ty)| {
             let id = next.wrapping_sub(back as u32);
-            let is_local =
-                id >= *shared_values && types[ty] != TypeDef::Metadata;
+            let is_local = id >= *shared_values && types[ty] != TypeDef::Metadata;
             if is_local { id.saturating_add(*local_shift) } else { id }
         });
         module.operands.extend(arguments);

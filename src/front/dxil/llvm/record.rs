@@ -128,7 +128,11 @@ impl Record {
     #[inline(always)]
     fn take_first(&mut self) -> u64 {
         let mut first = 0;
-        self.buffer.iter_mut().take(self.length).rev().for_each(|item| std::mem::swap(item, &mut first));
+        self.buffer
+            .iter_mut()
+            .take(self.length)
+            .rev()
+            .for_each(|item| std::mem::swap(item, &mut first));
         self.length -= 1;
         first
     }
@@ -154,7 +158,9 @@ impl Characters {
     #[inline(never)]
     fn append(self, bytes: &[u8], text: &mut Vec<u8>) {
         match self.width {
-            6 => self.unpack::<8>(bytes, text, |bits| from_fn(|at| CHAR6[(bits >> (6 * at)) as usize % 64])),
+            6 => self.unpack::<8>(bytes, text, |bits| {
+                from_fn(|at| CHAR6[(bits >> (6 * at)) as usize % 64])
+            }),
             7 => self.unpack::<8>(bytes, text, |bits| from_fn(|at| (bits >> (7 * at)) as u8 % 128)),
             _ => self.unpack::<7>(bytes, text, u64::to_le_bytes),
         }
@@ -162,7 +168,12 @@ impl Characters {
 
     /// One load holds `GROUP` characters.
     #[inline(always)]
-    fn unpack<const GROUP: usize>(self, bytes: &[u8], text: &mut Vec<u8>, decode: impl Fn(u64) -> [u8; 8]) {
+    fn unpack<const GROUP: usize>(
+        self,
+        bytes: &[u8],
+        text: &mut Vec<u8>,
+        decode: impl Fn(u64) -> [u8; 8],
+    ) {
         let (mut position, end) = (self.position, text.len() + self.length);
         while text.len() < end {
             let start = text.len();
@@ -210,7 +221,12 @@ impl Abbreviations {
 
     /// Reads the record whose id `bits` has just passed, up to any list. Returns its code.
     #[inline(always)]
-    pub fn read_scalars(&self, abbreviation: &Abbreviation, bits: &mut Bits, record: &mut Record) -> u32 {
+    pub fn read_scalars(
+        &self,
+        abbreviation: &Abbreviation,
+        bits: &mut Bits,
+        record: &mut Record,
+    ) -> u32 {
         let (first, end) = abbreviation.fields;
         let fields = self.fields.get(first as usize..end as usize).unwrap_or_default();
         record.length = fields.len();
@@ -222,7 +238,13 @@ impl Abbreviations {
 
     /// Reads the list that ends a record. One of characters is only passed over if it `is_text`.
     #[inline(always)]
-    pub fn read_list(&self, abbreviation: &Abbreviation, bits: &mut Bits, is_text: bool, record: &mut Record) -> Result<(), Overflow> {
+    pub fn read_list(
+        &self,
+        abbreviation: &Abbreviation,
+        bits: &mut Bits,
+        is_text: bool,
+        record: &mut Record,
+    ) -> Result<(), Overflow> {
         let (first, count) = (record.length, bits.number());
         if abbreviation.list == List::Blob {
             bits.align();
@@ -231,7 +253,11 @@ impl Abbreviations {
             return Ok(());
         }
         let item = &self.fields[abbreviation.fields.1 as usize];
-        if is_text && item.more == 0 && (item.is_char6 || matches!(item.width, 7 | 8)) && count <= bits.left() {
+        if is_text
+            && item.more == 0
+            && (item.is_char6 || matches!(item.width, 7 | 8))
+            && count <= bits.left()
+        {
             let (position, length, width) = (bits.position(), count as usize, item.width);
             record.characters = Some(Characters { position, length, width });
             bits.skip(length * width as usize);
@@ -297,7 +323,9 @@ impl Abbreviations {
                 None => record.read(bits),
                 Some(abbreviation) => {
                     let code = self.read_scalars(abbreviation, bits, &mut record);
-                    let list = abbreviation.has_list().then(|| self.read_list(abbreviation, bits, false, &mut record));
+                    let list = abbreviation
+                        .has_list()
+                        .then(|| self.read_list(abbreviation, bits, false, &mut record));
                     list.transpose().map(|_| code)
                 }
             };

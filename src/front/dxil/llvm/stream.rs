@@ -73,7 +73,8 @@ impl<'a> Stream<'a> {
     #[inline(always)]
     pub fn new(bytes: &'a [u8]) -> Self {
         let (end, texts) = (bytes.len() * 8, Texts::default());
-        let scope = Scope { id: u32::MAX, id_width: 2, id_mask: 3, texts, first: 0, end, limit: end };
+        let scope =
+            Scope { id: u32::MAX, id_width: 2, id_mask: 3, texts, first: 0, end, limit: end };
         Self {
             bytes,
             position: 32,
@@ -185,7 +186,12 @@ impl<'a> Stream<'a> {
 
     #[cold]
     #[inline(never)]
-    fn read_again(&mut self, record: &mut Record, overflow: Overflow, position: usize) -> Option<Entry> {
+    fn read_again(
+        &mut self,
+        record: &mut Record,
+        overflow: Overflow,
+        position: usize,
+    ) -> Option<Entry> {
         match record.grow(overflow, Bits::at(self.bytes, position).left()) {
             Ok(()) => self.read(record),
             Err(error) => self.fail(error),
@@ -201,12 +207,15 @@ impl<'a> Stream<'a> {
     /// An entry that is no record.
     #[inline(never)]
     fn read_other(&mut self, id: u64, record: &mut Record) -> Option<Entry> {
-        let entry = self.advance(self.position + usize::from(self.scope.id_width)).and_then(|()| match id {
-            END_BLOCK => Ok(Some(self.leave())),
-            ENTER_SUBBLOCK => self.header().map(Some),
-            DEFINE_ABBREV => self.define().map(|()| None),
-            _ => bail!("abbreviation {id} is not defined"),
-        });
+        let entry =
+            self.advance(self.position + usize::from(self.scope.id_width)).and_then(
+                |()| match id {
+                    END_BLOCK => Ok(Some(self.leave())),
+                    ENTER_SUBBLOCK => self.header().map(Some),
+                    DEFINE_ABBREV => self.define().map(|()| None),
+                    _ => bail!("abbreviation {id} is not defined"),
+                },
+            );
         match entry {
             // All the definitions in a row were read, so this recurs only once.
             Ok(entry) => entry.or_else(|| self.read(record)),
@@ -269,7 +278,8 @@ impl<'a> Stream<'a> {
     pub fn postpone(&mut self, code: u32) -> Option<Postponed> {
         let (mut bits, scope) = (Bits::at(self.bytes, self.position), self.next);
         let postponed = Postponed { position: self.position, scope };
-        let fits = bits.fixed(scope.id_width.into()) == UNABBREV_RECORD && bits.vbr(6) == u64::from(code);
+        let fits =
+            bits.fixed(scope.id_width.into()) == UNABBREV_RECORD && bits.vbr(6) == u64::from(code);
         (fits && scope.end == scope.limit).then(|| {
             self.skip();
             postponed
@@ -299,7 +309,8 @@ impl<'a> Stream<'a> {
     /// Reads the definition of an abbreviation, and those that follow it.
     #[inline(never)]
     fn define(&mut self) -> Result<()> {
-        let (mut bits, id_width) = (Bits::at(self.bytes, self.position), self.scope.id_width.into());
+        let (mut bits, id_width) =
+            (Bits::at(self.bytes, self.position), self.scope.id_width.into());
         loop {
             let number = self.abbreviations.define(&mut bits)?;
             match self.described {
@@ -318,7 +329,9 @@ impl<'a> Stream<'a> {
     #[inline]
     fn inherit(&mut self, id: u32, number: u16) -> Result<()> {
         match self.inherited.last_mut() {
-            Some((last, run)) if *last == id && *run.end() == number - 1 => *run = *run.start()..=number,
+            Some((last, run)) if *last == id && *run.end() == number - 1 => {
+                *run = *run.start()..=number
+            }
             _ => self.inherited.push((id, number..=number)),
         }
         self.inherited_count += 1;
