@@ -2,12 +2,18 @@
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::ptr::{null, null_mut};
+use std::sync::LazyLock;
 
 use dxil_spirv_sys as dxil;
+use shaderscope::{Options, front, pipeline};
+
+static OPTIONS: LazyLock<Options> = LazyLock::new(Options::default);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Translator {
     Shaderscope,
+    /// The same steps, without asking for the warnings. Those take the container's checksum.
+    Unchecked,
     Vkd3d,
     DxilSpirv,
     Naga,
@@ -18,8 +24,11 @@ impl Translator {
     pub fn translate(self, bytes: &[u8]) -> Option<usize> {
         match self {
             Self::Shaderscope => {
-                let translated = shaderscope::translate(bytes, &shaderscope::Options::default());
-                translated.ok()?.code.words().map(<[u32]>::len)
+                shaderscope::translate(bytes, &OPTIONS).ok()?.code.words().map(<[u32]>::len)
+            }
+            Self::Unchecked => {
+                let shader = front::decode(bytes, None, &OPTIONS).ok()?;
+                pipeline::output(&*shader, &OPTIONS).ok()?.0.words().map(<[u32]>::len)
             }
             Self::Vkd3d => vkd3d(bytes),
             Self::DxilSpirv => dxil_spirv(bytes),

@@ -15,6 +15,9 @@ use crate::measure::{files, heading, quantile, seconds, status, time};
 /// No output for this long means that a frame is over.
 const QUIET: Duration = Duration::from_millis(30);
 
+/// Enough for a 99th percentile that is not just the worst.
+const PRESSES: usize = 420;
+
 struct Terminal {
     child: Box<dyn Child + Send + Sync>,
     keys: Box<dyn Write + Send>,
@@ -127,15 +130,18 @@ pub fn inspector(setup: &Setup) {
         time(terminal.shows("Source"))
     );
     terminal.settle();
-    let actions: [(&str, &[&str], usize); 4] = [
-        ("moving", &["j", "j", "\x1b[6~", "k", "j", "j", "\t"], 40),
-        ("stepping", &["[", "[", "[", "[", "[", "[", "[", "]", "]", "]", "]", "]", "]", "]"], 4),
-        ("searching", &["1", "/", "x", "o", "r", "\r", "n", "n", "n", "N"], 10),
-        ("zooming", &["2", "z", "+", "+", "-", "-", "z"], 10),
+    let actions: [(&str, &[&str]); 4] = [
+        ("moving", &["j", "j", "\x1b[6~", "k", "j", "j", "\t"]),
+        ("stepping", &["[", "[", "[", "[", "[", "[", "[", "]", "]", "]", "]", "]", "]", "]"]),
+        ("searching", &["1", "/", "x", "o", "r", "\r", "n", "n", "n", "N"]),
+        ("zooming", &["2", "z", "+", "+", "-", "-", "z"]),
     ];
-    for (action, keys, rounds) in actions {
-        let mut times: Vec<f64> =
-            keys.repeat(rounds).into_iter().filter_map(|key| terminal.press(key)).collect();
+    for (action, keys) in actions {
+        let mut times: Vec<f64> = keys
+            .repeat(PRESSES / keys.len())
+            .into_iter()
+            .filter_map(|key| terminal.press(key))
+            .collect();
         let (median, most) = (time(quantile(&mut times, 0.5)), time(quantile(&mut times, 0.99)));
         println!("| Key to frame there, {action} | median {median}, 99% within {most} | 4 ms |");
     }

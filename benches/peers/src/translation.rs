@@ -20,11 +20,14 @@ fn survives(peer: Translator, path: &Path) -> bool {
 }
 
 pub fn run(setup: &Setup) {
+    use Translator::{DxilSpirv, Naga, Shaderscope, Unchecked, Vkd3d};
     let rows = [
-        ("DXBC", "dxbc", Translator::Vkd3d, "libvkd3d-shader", 2),
-        ("DXBC", "dxbc", Translator::DxilSpirv, "dxil-spirv", 40),
-        ("DXIL", "dxil", Translator::DxilSpirv, "dxil-spirv", 4),
-        ("SPIR-V", "spv", Translator::Naga, "naga", 2),
+        ("DXBC", "dxbc", [Shaderscope, Vkd3d], "libvkd3d-shader", 2),
+        ("DXBC", "dxbc", [Shaderscope, DxilSpirv], "dxil-spirv", 40),
+        ("DXIL", "dxil", [Shaderscope, DxilSpirv], "dxil-spirv", 4),
+        ("SPIR-V", "spv", [Shaderscope, Naga], "naga", 2),
+        ("DXBC without checksum", "dxbc", [Unchecked, DxilSpirv], "dxil-spirv", 40),
+        ("DXIL without checksum", "dxil", [Unchecked, DxilSpirv], "dxil-spirv", 4),
     ];
     let wanted = |row: &(_, _, _, _, _)| setup.wants(&format!("translation {} {}", row.0, row.3));
     let rows: Vec<_> = rows.into_iter().filter(wanted).collect();
@@ -43,16 +46,12 @@ pub fn run(setup: &Setup) {
             ],
         );
     }
-    for (format, suffix, peer, name, goal) in rows {
+    for (format, suffix, [own, peer], name, goal) in rows {
         let measure = |path: &std::path::PathBuf| {
             let bytes = read(path);
-            Translator::Shaderscope.translate(&bytes).filter(|_| survives(peer, path))?;
+            own.translate(&bytes).filter(|_| survives(peer, path))?;
             let rounds = if bytes.len() > LARGE_BYTES { 2 } else { 4 };
-            let times = side_by_side(
-                rounds,
-                || Translator::Shaderscope.translate(&bytes),
-                || peer.translate(&bytes),
-            );
+            let times = side_by_side(rounds, || own.translate(&bytes), || peer.translate(&bytes));
             Some((bytes.len(), times))
         };
         let all: Vec<_> = files(&setup.corpus, &[suffix])
@@ -60,7 +59,7 @@ pub fn run(setup: &Setup) {
             .step_by(setup.every)
             .filter_map(measure)
             .collect();
-        for (which, least) in [("", 0), (" over 8 KB", LARGE_BYTES)] {
+        for (which, least) in [("", 0), (", over 8 KB", LARGE_BYTES)] {
             let times: Vec<[f64; 2]> =
                 all.iter().filter(|file| file.0 > least).map(|file| file.1).collect();
             let [ours, theirs] =
@@ -70,7 +69,7 @@ pub fn run(setup: &Setup) {
             let (means, totals) = (theirs / ours, their_total / our_total);
             let (count, ours, theirs) = (times.len(), time(ours), time(theirs));
             println!(
-                "| {format}{which} | {name} | {count} | {ours} | {theirs} | {means:.1}x | {totals:.1}x | {goal}x |"
+                "| {format}{which} | {name} | {count} | {ours} | {theirs} | {means:.2}x | {totals:.2}x | {goal}x |"
             );
         }
     }
