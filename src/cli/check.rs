@@ -18,7 +18,6 @@ use crate::pipeline::Options;
 use crate::text::plain;
 use crate::triage::check::{self, Finding, Trial};
 
-/// Look for hazards: code that is undefined or differs between GPUs
 #[derive(clap::Args)]
 pub struct Args {
     /// The shader, a folder of them, or - for standard input

@@ -17,7 +17,6 @@ use crate::error::{Error, error};
 use crate::folder::Pairs;
 use crate::triage::compare::Verdict;
 
-/// Run a shader and another translator's SPIR-V on the same inputs, and find where they differ
 #[derive(clap::Args)]
 pub struct Args {
     /// The source shader, or a folder of dumps

@@ -9,7 +9,6 @@ use crate::review::{DESCRIPTOR_COLUMNS, PORT_COLUMNS, Review};
 use crate::root_signature::RootSignature;
 use crate::text::plain;
 
-/// List a shader's descriptors, inputs and outputs, or the contents of a root signature
 #[derive(clap::Args)]
 pub struct Args {
     /// The shader or root signature, or - for standard input

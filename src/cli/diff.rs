@@ -12,7 +12,6 @@ use crate::ir::Module;
 use crate::pipeline::Options;
 use crate::triage::diff::{self, Diff, Item, Row, Side};
 
-/// Show how two shaders, or two steps of one, differ, whatever their ids and declaration order
 #[derive(clap::Args)]
 pub struct Args {
     /// A shader, a folder of them, or - for standard input

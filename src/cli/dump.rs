@@ -10,7 +10,6 @@ use crate::ir::{Block, Lookup, Module, Printer};
 use crate::pipeline::{Options, Target, Translation};
 use crate::text::plain;
 
-/// Print one of the inspector's panes
 #[derive(clap::Args)]
 pub struct Args {
     /// The shader, or - for standard input

@@ -6,7 +6,6 @@ use clap::CommandFactory;
 
 use super::{Cli, Outcome, Status};
 
-/// Print a completion script for a shell
 #[derive(clap::Args)]
 pub struct Completions {
     shell: clap_complete::Shell,

@@ -39,15 +39,25 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
+    /// Translate a shader to SPIR-V or TGSI
     Translate(translate::Args),
+    /// Print one of the inspector's panes
     Dump(dump::Args),
+    /// List a shader's descriptors, inputs and outputs, or the contents of a root signature
     Descriptors(descriptors::Args),
+    /// Run a shader on the CPU, at any step of its translation, or on a Vulkan driver
     Run(run::Args),
+    /// Run a shader and another translator's SPIR-V on the same inputs, and find where they differ
     Compare(compare::Args),
+    /// Look for hazards: code that is undefined or differs between GPUs
     Check(check::Args),
+    /// Show how two shaders, or two steps of one, differ, whatever their ids and declaration order
     Diff(diff::Args),
+    /// List every shader under a folder, with its stage, descriptors, findings and errors
     Scan(scan::Args),
+    /// Print a completion script for a shell
     Completions(manual::Completions),
     /// Print the manual page
     Man,

@@ -20,7 +20,6 @@ use crate::profile::{Api, Binding};
 use crate::triage::check::{self, Hazard};
 use crate::vulkan::{Device, Job};
 
-/// Run a shader on the CPU, at any step of its translation, or on a Vulkan driver
 #[derive(clap::Args)]
 pub struct Args {
     /// The shader, or - for standard input

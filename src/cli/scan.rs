@@ -7,7 +7,6 @@ use super::batch::{self, Tally};
 use super::{InFile, Outcome, Status, TranslationArgs, message, print_json};
 use crate::folder::{self, Entry, FILTER_HELP, File, Filter, Pairs};
 
-/// List every shader under a folder, with its stage, descriptors, findings and errors
 #[derive(clap::Args)]
 #[command(after_help = FILTER_HELP)]
 pub struct Args {

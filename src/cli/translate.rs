@@ -18,7 +18,6 @@ use crate::links::Links;
 use crate::pipeline::{Options, Target, Translation};
 use crate::text::plain;
 
-/// Translate a shader to SPIR-V or TGSI
 #[derive(clap::Args)]
 pub struct Args {
     /// The shader, a folder of them, or - for standard input

@@ -265,7 +265,7 @@ impl Ssa {
         self.lists.0.reserve(4 * module[function].blocks.len() + 2 * self.slots.len());
         self.find_frontiers(cfg);
         self.find_writers(module, cfg);
-        let queue = &mut self.queue;
+        let (queue, mut inputs) = (&mut self.queue, 0);
         for (slot, data) in (0..).zip(&self.slots).filter(|(_, data)| data.crosses_blocks) {
             queue.extend(self.lists.iter(data.writers));
             queue.iter().for_each(|block: &Block| self.blocks[block.index()].queued = slot);
@@ -276,15 +276,15 @@ impl Ssa {
                         continue;
                     }
                     let next = std::mem::replace(&mut state.first_join, self.joins.len() as u32);
-                    let inputs = self.inputs.len();
                     self.joins.push(Join { slot, block, next, inputs: inputs as u32, phi: None });
-                    self.inputs.resize(inputs + cfg.predecessors(block).len(), Def::Unwritten);
+                    inputs += cfg.predecessors(block).len();
                     if std::mem::replace(&mut state.queued, slot) != slot {
                         queue.push(block);
                     }
                 }
             }
         }
+        self.inputs.resize(inputs, Def::Unwritten);
     }
 
     fn find_frontiers(&mut self, cfg: &Cfg) {

@@ -12,6 +12,7 @@ mod graph;
 mod highlight;
 mod inspector;
 mod model;
+mod patience;
 mod task;
 mod terminal;
 mod theme;

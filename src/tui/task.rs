@@ -8,6 +8,10 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Result, error};
 
+/// How long slow work leaves the cores to the frame that announces it. Otherwise the terminal may wake
+/// on the worker's core, and wait for a whole tick of the scheduler.
+const HEAD_START: Duration = Duration::from_millis(3);
+
 /// Why the drawing thread stops waiting.
 pub(super) enum Wake {
     /// Background work has something to show.
@@ -62,11 +66,17 @@ pub struct Tasks {
     pub(super) waker: Sender<Wake>,
     running: Arc<Mutex<Vec<Arc<Progress>>>>,
     failure: Arc<Mutex<Option<String>>>,
+    /// Whether new work is expected to be slow.
+    is_slow: Arc<AtomicBool>,
 }
 
 impl Tasks {
     pub(super) fn new(waker: Sender<Wake>) -> Self {
-        Self { waker, running: Arc::default(), failure: Arc::default() }
+        Self { waker, running: Arc::default(), failure: Arc::default(), is_slow: Arc::default() }
+    }
+
+    pub(super) fn expect_slow_work(&self, is_slow: bool) {
+        self.is_slow.store(is_slow, Ordering::Relaxed);
     }
 
     /// Has the screens updated and drawn again. Any thread may call it.
@@ -128,6 +138,9 @@ impl<T: Send + 'static> Task<T> {
         self.0 = Some(Running { result, progress: progress.clone() });
         let tasks = tasks.clone();
         std::thread::spawn(move || {
+            if tasks.is_slow.load(Ordering::Relaxed) {
+                std::thread::sleep(HEAD_START);
+            }
             match guarded(|| Ok(work(&progress))) {
                 Ok(Some(value)) => drop(sender.send(value)),
                 Ok(None) => {}
@@ -159,5 +172,8 @@ impl<T: Send + 'static> Task<T> {
 
 /// Frees something large without holding up a frame.
 pub(super) fn discard(value: impl Send + 'static) {
-    std::thread::spawn(move || drop(value));
+    std::thread::spawn(move || {
+        std::thread::sleep(HEAD_START);
+        drop(value);
+    });
 }

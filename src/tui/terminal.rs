@@ -17,12 +17,10 @@ use ratatui::layout::{Position, Size};
 
 use super::app::{App, Request, Screen};
 use super::command::{Command, Way, key_name};
+use super::patience::Patience;
 use super::task::{Tasks, Wake};
 use crate::error::{bail, ensure, error};
 
-/// How long a frame waits for work that has just begun, so that a small shader's appears whole.
-const FIRST_PATIENCE: Duration = Duration::from_millis(4);
-const PATIENCE: Duration = Duration::from_millis(1);
 /// How long to look for more input. With no time at all, crossterm does not look.
 const GLANCE: Duration = Duration::from_micros(20);
 /// How often progress is drawn while there is any.
@@ -81,10 +79,9 @@ pub fn run<S: Screen + 'static>(first: impl FnOnce(&Tasks) -> S) -> io::Result<(
     signals::forward(app.tasks.waker.clone())?;
     let mut held = Held::take()?;
     let read_on = read_input(app.tasks.waker.clone());
-    let mut deadline = Instant::now() + FIRST_PATIENCE;
+    let mut waiting = Patience::new(Instant::now());
     loop {
-        let busy = app.update();
-        let patience = deadline.checked_duration_since(Instant::now()).filter(|_| busy);
+        let patience = waiting.left(app.update(), Instant::now());
         if patience.is_none() {
             held.0.draw(|frame| app.draw(frame.buffer_mut()))?;
         }
@@ -99,6 +96,7 @@ pub fn run<S: Screen + 'static>(first: impl FnOnce(&Tasks) -> S) -> io::Result<(
             #[cfg(unix)]
             Some(Wake::Signal(signal)) => held = held.lend(|| signals::obey(signal))?,
             Some(Wake::Input(events)) => {
+                app.tasks.expect_slow_work(waiting.is_paused(Instant::now()));
                 for event in events? {
                     match handle(&mut app, &event) {
                         Some(Request::Quit) => return Ok(()),
@@ -117,7 +115,7 @@ pub fn run<S: Screen + 'static>(first: impl FnOnce(&Tasks) -> S) -> io::Result<(
                         _ => {}
                     }
                 }
-                deadline = Instant::now() + PATIENCE;
+                waiting.renew(Instant::now());
                 // The reader ends only after an error, which has been returned above.
                 let _ = read_on.send(());
             }

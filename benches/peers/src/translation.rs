@@ -1,6 +1,6 @@
 //! Translation in process, on one thread, beside each peer.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::ValueEnum;
@@ -47,18 +47,18 @@ pub fn run(setup: &Setup) {
         );
     }
     for (format, suffix, [own, peer], name, goal) in rows {
-        let measure = |path: &std::path::PathBuf| {
-            let bytes = read(path);
-            own.translate(&bytes).filter(|_| survives(peer, path))?;
-            let rounds = if bytes.len() > LARGE_BYTES { 2 } else { 4 };
-            let times = side_by_side(rounds, || own.translate(&bytes), || peer.translate(&bytes));
-            Some((bytes.len(), times))
+        let paths = files(&setup.corpus, &[suffix]).into_iter().step_by(setup.every);
+        // All are tried first, since starting a process disturbs the timing that follows it.
+        let both_take = |path: PathBuf| {
+            Some(read(&path))
+                .filter(|bytes| own.translate(bytes).is_some() && survives(peer, &path))
         };
-        let all: Vec<_> = files(&setup.corpus, &[suffix])
-            .iter()
-            .step_by(setup.every)
-            .filter_map(measure)
-            .collect();
+        let inputs: Vec<Vec<u8>> = paths.filter_map(both_take).collect();
+        let measure = |bytes: &Vec<u8>| {
+            let rounds = if bytes.len() > LARGE_BYTES { 2 } else { 4 };
+            (bytes.len(), side_by_side(rounds, || own.translate(bytes), || peer.translate(bytes)))
+        };
+        let all: Vec<_> = inputs.iter().map(measure).collect();
         for (which, least) in [("", 0), (", over 8 KB", LARGE_BYTES)] {
             let times: Vec<[f64; 2]> =
                 all.iter().filter(|file| file.0 > least).map(|file| file.1).collect();

@@ -55,12 +55,13 @@ pub struct Operand {
     /// The component that each lane reads as a source, in two bits each.
     swizzle: u8,
     pub dimensions: u8,
-    /// The extended token, or zero.
-    extension: u32,
-    /// An immediate's components, or the constant part of each index.
+    /// The extended token from bit 6 on, or zero.
+    extension: u16,
+    /// A bit for each index that has a register.
+    relative: u8,
+    /// An immediate's components, or the constant part of each index. With registers in the indexes,
+    /// the last is where those start among the relative operands.
     pub words: [u32; 4],
-    /// For each index, one more than the place of its register among the relative operands.
-    relative: [u32; 3],
 }
 
 impl Operand {
@@ -73,7 +74,7 @@ impl Operand {
         dimensions: 0,
         extension: 0,
         words: [0; 4],
-        relative: [0; 3],
+        relative: 0,
     };
 
     /// Reads one operand off the front of `words`. The registers in its indexes go to `relatives`.
@@ -107,7 +108,7 @@ impl Operand {
         while last >> 31 != 0 {
             last = take(words)?;
             if last & 0x3f == 1 {
-                self.extension = last;
+                self.extension = (last >> 6) as u16;
             }
         }
         // The number of indexes, and above it how each is given, where 0 is as one word.
@@ -148,6 +149,7 @@ impl Operand {
         depth: usize,
     ) -> Result<&'w [u32]> {
         self.dimensions = (token >> 20 & 3) as u8;
+        let (mut registers, mut count) = ([Self::BLANK; 3], 0);
         for axis in 0..(token >> 20 & 3) as usize {
             let form = token >> (22 + 3 * axis) & 7;
             ensure!(
@@ -162,11 +164,13 @@ impl Operand {
                     depth < MAX_INDEX_DEPTH,
                     "indexes nest deeper than the limit of {MAX_INDEX_DEPTH}"
                 );
-                let mut register = Self::BLANK;
-                register.decode(&mut words, relatives, depth + 1)?;
-                relatives.push(register);
-                self.relative[axis] = relatives.len() as u32;
+                registers[count].decode(&mut words, relatives, depth + 1)?;
+                (self.relative, count) = (self.relative | 1 << axis, count + 1);
             }
+        }
+        if count != 0 {
+            self.words[3] = relatives.len() as u32;
+            relatives.extend_from_slice(&registers[..count]);
         }
         Ok(words)
     }
@@ -200,17 +204,18 @@ impl Operand {
     /// The place among the relative operands of the register that is added to an index.
     #[inline]
     pub fn relative(&self, axis: usize) -> Option<usize> {
-        (self.relative[axis] as usize).checked_sub(1)
+        let before = (self.relative & ((1 << axis) - 1)).count_ones();
+        (self.relative >> axis & 1 != 0).then(|| (self.words[3] + before) as usize)
     }
 
     #[inline]
     pub fn negates(&self) -> bool {
-        self.extension & 1 << 6 != 0
+        self.extension & 1 != 0
     }
 
     #[inline]
     pub fn is_absolute(&self) -> bool {
-        self.extension & 1 << 7 != 0
+        self.extension & 1 << 1 != 0
     }
 
     #[inline]
@@ -221,11 +226,11 @@ impl Operand {
     /// The number of its minimum precision; 0 for full precision.
     #[inline]
     pub fn precision(&self) -> u32 {
-        self.extension >> 14 & 7
+        u32::from(self.extension >> 8 & 7)
     }
 
     pub fn is_non_uniform(&self) -> bool {
-        self.extension & 1 << 17 != 0
+        self.extension & 1 << 11 != 0
     }
 }
 

@@ -1,7 +1,9 @@
 //! The tokens of a program, split into instructions and operands. The listing and the lifter both
 //! read this.
 
-use super::opcode::{Opcode, Role};
+use std::sync::OnceLock;
+
+use super::opcode::Opcode;
 use super::operand::{Operand, cut_short, take};
 use crate::error::{Error, Result, bail, error};
 use crate::front::d3d::container::Part;
@@ -17,7 +19,6 @@ pub const IMMEDIATE_CONSTANT_BUFFER: u32 = 3;
 #[derive(Clone, Copy, Debug)]
 struct Row {
     opcode: Opcode,
-    depth: u16,
     token: u32,
     start: u32,
     literals: u32,
@@ -29,7 +30,7 @@ impl Row {
     /// One whose words are all plain.
     fn raw(opcode: Opcode, token: u32, start: usize, length: usize) -> Self {
         let (start, end) = (start as u32, (start + length) as u32);
-        Self { opcode, depth: 0, token, start, literals: start + 1, end, operands: (0, 0) }
+        Self { opcode, token, start, literals: start + 1, end, operands: (0, 0) }
     }
 }
 
@@ -112,6 +113,8 @@ pub struct Program {
     rows: SpareVec<Row>,
     operands: SpareVec<Operand>,
     relatives: Vec<Operand>,
+    /// Of each row, once one is shown.
+    depths: OnceLock<Vec<u16>>,
     pub has_subroutines: bool,
     /// The first instruction that could not be decoded.
     pub fault: Option<Error>,
@@ -145,10 +148,11 @@ impl Program {
             stage,
             version,
             offset: part.offset,
-            rows: SpareVec::with_capacity(words.len() / 4 + 8),
-            operands: SpareVec::with_capacity(words.len() / 2 + 2),
+            rows: SpareVec::with_capacity(words.len() / 6 + 16),
+            operands: SpareVec::with_capacity(words.len() * 3 / 8 + 16),
             words,
             relatives: Vec::new(),
+            depths: OnceLock::new(),
             has_subroutines: false,
             fault,
         };
@@ -160,27 +164,19 @@ impl Program {
     fn decode_rows(&mut self) {
         let Self { words, rows, operands, relatives, .. } = self;
         rows.push(Row::raw(Opcode::Version, words[0], 0, 2));
-        let (mut start, mut depth) = (2, 0u16);
+        let mut start = 2;
         while let Some(rest @ &[token, ..]) = words.get(start..) {
             // Without a length there is no telling where the next instruction is.
             let (length, outcome) = match length(rest) {
                 Ok(length) => (length, decode_row(&rest[..length], start, operands, relatives)),
                 Err(error) => (rest.len(), Err(error)),
             };
-            let mut row = outcome.unwrap_or_else(|error| {
+            let row = outcome.unwrap_or_else(|error| {
                 let error = error.in_row(Origin::new(rows.len()));
                 self.fault.get_or_insert(error.at_byte(self.offset + start * 4));
                 Row::raw(Opcode::Invalid, token, start, length)
             });
-            row.depth = depth;
-            if matches!(row.opcode.role(), Role::Nests | Role::Begins) {
-                use Opcode::{Else, EndIf, EndLoop, EndSwitch, If, Loop, Switch};
-                let closes = matches!(row.opcode, Else | EndIf | EndLoop | EndSwitch);
-                let opens = matches!(row.opcode, Else | If | Loop | Switch);
-                row.depth = depth.saturating_sub(closes.into());
-                depth = row.depth.saturating_add(opens.into());
-                self.has_subroutines |= row.opcode == Opcode::Label;
-            }
+            self.has_subroutines |= row.opcode == Opcode::Label;
             rows.push(row);
             start += length;
         }
@@ -207,7 +203,14 @@ impl Program {
     }
 
     pub fn depth(&self, row: usize) -> usize {
-        self.rows[row].depth.into()
+        use Opcode::{Else, EndIf, EndLoop, EndSwitch, If, Loop, Switch};
+        let nest = |depth: &mut u16, row: &Row| {
+            let own = depth
+                .saturating_sub(matches!(row.opcode, Else | EndIf | EndLoop | EndSwitch).into());
+            *depth = own.saturating_add(matches!(row.opcode, Else | If | Loop | Switch).into());
+            Some(own)
+        };
+        self.depths.get_or_init(|| self.rows.iter().scan(0, nest).collect())[row].into()
     }
 
     pub fn word_count(&self) -> usize {
@@ -272,13 +275,13 @@ fn decode_row(
     let Some(opcode) = Opcode::from_number(token & 0x7ff) else {
         bail!("there is no opcode {}", token & 0x7ff);
     };
+    let mut last = token;
     if has_long_length(token) {
-        take(&mut words)?;
-    } else {
-        let mut last = token;
-        while last >> 31 != 0 {
-            last = take(&mut words)?;
-        }
+        std::hint::cold_path();
+        last = take(&mut words).map(|_length| 0)?;
+    }
+    while last >> 31 != 0 {
+        last = take(&mut words)?;
     }
     let within = |error: Error| error!("{}: {}", opcode.name(), error.message());
     let (count, literals) = opcode.counts();
@@ -296,7 +299,6 @@ fn decode_row(
     }
     Ok(Row {
         opcode,
-        depth: 0,
         token,
         start: start as u32,
         literals: (end - words.len()) as u32,

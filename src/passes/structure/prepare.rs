@@ -59,7 +59,7 @@ fn target(loops: &Loops, block: Block) -> Target {
 }
 
 fn back_edges(graph: &Graph, id: Loop) -> impl Iterator<Item = Jump> {
-    let header = target(&graph.loops, graph.loops[id].header);
+    let header = target(graph.loops, graph.loops[id].header);
     let sources = graph.cfg.predecessors(header.block).iter();
     sources
         .filter(move |&&from| graph.loops.contains(id, from))

@@ -63,7 +63,7 @@ pub fn lift(
 ) -> Result<()> {
     thread_local!(static SPARE: Spare<descriptors::Descriptors> = const { Spare::new() });
     let model = program.stage.model().unwrap_or(ExecutionModel::GLCompute);
-    module.reserve(program.word_count() + 64);
+    module.reserve(program.word_count() / 2 + 256);
     let mut lifter = Lifter {
         b: Builder::new(module),
         program,
