@@ -234,10 +234,10 @@ pub fn output(shader: &dyn Shader, options: &Options) -> Result<(Code, Vec<Strin
     let mut translation = Translation::with_state(shader, options, &mut *state);
     let code = std::mem::replace(&mut translation.finish()?.code, Code::Spirv(Vec::new()));
     let assumptions = state.module.assumptions.drain(..).map(|assumed| assumed.text).collect();
-    let values = state.module.value_bound();
+    let size = state.module.value_bound().max(shader.rows());
     state.module.clear();
     state.output = None;
-    spare::keep(&SPARE, values, state);
+    spare::keep(&SPARE, size, state);
     Ok((code, assumptions))
 }
 

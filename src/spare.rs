@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut};
 use std::thread::LocalKey;
 
-/// Memory that served more items than this is freed, so a thread keeps a few megabytes at most.
+/// Memory that served more items than this is freed, so that a thread keeps little.
 const MAX_KEPT_ITEMS: usize = 1 << 14;
 
 /// A place for one `T` while it is not in use.

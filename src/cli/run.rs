@@ -53,7 +53,7 @@ pub enum Runner {
     Vulkan,
 }
 
-/// The options of every command that runs a shader.
+// The options of every command that runs a shader. As a doc comment, this would replace their summaries.
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Running")]
 pub struct ExecutionArgs {

@@ -14,6 +14,7 @@ mod ir;
 mod manual;
 mod maxwell;
 mod pairing;
+mod reuse;
 mod review;
 mod spirv;
 mod structure;

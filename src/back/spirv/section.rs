@@ -160,3 +160,25 @@ impl Section {
         (self.words, self.links)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_string_is_padded_with_zeros_from_its_first_nul() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let letters = ['a', '\x01', '\x7f', 'é', '\u{80}', '\0'];
+            let text: String =
+                (0..random.usize(..12)).map(|_| letters[random.usize(..6)]).collect();
+            let mut expected: Vec<u8> = text.bytes().take_while(|&byte| byte != 0).collect();
+            expected.resize(expected.len() / 4 * 4 + 4, 0);
+            let mut section = Section::default();
+            section.string(&text);
+            let written: Vec<u8> =
+                section.words.iter().flat_map(|word| word.to_le_bytes()).collect();
+            assert_eq!(written, expected, "{text:?}");
+        }
+    }
+}

@@ -58,11 +58,12 @@ pub fn run(module: &mut Module, scan: &Scan) -> Result<()> {
 fn may_change(module: &Module, value: Value) -> bool {
     let inst = &module[value];
     match inst.op {
+        op if !may_reach_descriptor(op) => false,
         // A pointer into a storage buffer is an access chain by the time that it is used.
         Op::Load | Op::Store => inst.first_arg().is_none_or(|pointer| {
             matches!(module[pointer].op, Op::BufferElement | Op::BufferCounter)
         }),
-        op => op < Op::Phi && may_reach_descriptor(op),
+        op => op < Op::Phi,
     }
 }
 

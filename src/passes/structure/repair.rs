@@ -55,8 +55,12 @@ pub fn run(
     for &block in graph.loops.order() {
         let values = b[block].phis.iter().chain(&b[block].insts);
         for &value in values.rev() {
-            let mut uses_loop = false;
-            b.for_each_arg(value, |arg| uses_loop |= repair.definition(arg).is_some());
+            // What is defined in the block itself needs no repair, unless a phi takes it.
+            let (is_phi, mut uses_loop) = (b[value].op == Op::Phi, false);
+            b.for_each_arg(value, |arg| {
+                uses_loop |=
+                    repair.definition(arg).is_some_and(|(home, _)| is_phi || home != block);
+            });
             if uses_loop {
                 repair.work.push((value, block));
             }

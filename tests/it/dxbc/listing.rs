@@ -25,6 +25,7 @@ fn instructions_read_as_they_were_written() {
         "movc o0.xy, r0.xxxx, l(1.000000,0,-1,0), vicp[1][2].xyxx",
         "and r0.x, r0.x, l(0x3f800000)",
         "udiv null, r0.y, vPrim, l(12)",
+        "mov r0.x, v[r1.x + 1][r2.y + 2].x",
         "breakc_nz r2.w",
         "emit_stream m1",
     ];

@@ -22,6 +22,41 @@ fn vertex_and_instance_ids_leave_out_the_bases() {
 }
 
 #[test]
+fn a_move_or_dot_product_takes_a_vector_whole_only_where_it_is_whole() {
+    let inputs = r#"{"vertices": 1, "resources": {"b0": {"f32": [1, 10, 100, 1000]}},
+        "stage": {"location0": {"f32": [[1, 2, 3, 4]]}, "location1": {"f32": [[5, 6, 7, 0]]}}}"#;
+    let cases: [(&str, [f32; 4]); 9] = [
+        ("mov o0.xyzw, v0.xyzw", [1.0, 2.0, 3.0, 4.0]),
+        ("mov o0.xyzw, v0.xywz", [1.0, 2.0, 4.0, 3.0]),
+        ("mov o0.xyzw, -v0.xyzw", [-1.0, -2.0, -3.0, -4.0]),
+        ("mov_sat o0.xyzw, cb0[0].xyzw", [1.0; 4]),
+        ("mov o0.xyzw, cb0[0].xyzw; mov o0.yz, v1.xxyx", [1.0, 5.0, 6.0, 1000.0]),
+        ("mov o0.xyzw, v1.xyzw", [5.0, 6.0, 7.0, 0.0]),
+        ("mov o0.xyzw, l(0.5, 1.5, 2.5, 3.5)", [0.5, 1.5, 2.5, 3.5]),
+        (
+            "dp4 o0.xy, v0.xyzw, cb0[0].xyzw; dp3 o0.zw, v0.xyzw, cb0[0].xyzw",
+            [4321.0, 4321.0, 321.0, 321.0],
+        ),
+        (
+            "dp3 o0.xy, v1.xyzx, -cb0[0].xyzw; dp2 o0.zw, v1.yxxx, v0.xyxx",
+            [-765.0, -765.0, 16.0, 16.0],
+        ),
+    ];
+    for (code, expected) in cases {
+        let shader = format!(
+            "vs_4_0; .in A 0 0.xyzw float; .in B 0 1.xyz float; .out C 0 0.xyzw float
+            dcl_constantbuffer cb0[1]; {code}"
+        );
+        let outcome = run(&shader, inputs);
+        assert_eq!(
+            [0, 1, 2, 3].map(|at| outcome.float_output("location0", at)[0]),
+            expected,
+            "{code}"
+        );
+    }
+}
+
+#[test]
 fn derivatives_survive_a_neighbour_that_discards() {
     let shader = "ps_5_0; .in SV_Position 0 0.xyzw float 1; .out SV_Target 0 0.x float
         lt r0.x, v0.x, l(1.0); discard_nz r0.x; mul r0.x, v0.x, l(3.0); deriv_rtx_fine o0.x, r0.x";

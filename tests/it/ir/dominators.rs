@@ -48,3 +48,35 @@ fn dominators_agree_with_petgraph() {
         }
     }
 }
+
+#[test]
+fn a_kept_graph_serves_again_only_while_it_is_true() {
+    let mut module = Module::default();
+    let mut b = Builder::new(&mut module);
+    let function = b.declare_function(Type::VOID, false);
+    b.begin_function(function);
+    let (entry, [left, right, end]) = (b.block, [(); 3].map(|()| b.new_block()));
+    let condition = b.bool(true);
+    b.branch_if(condition, left, right);
+    for side in [left, right] {
+        b.enter(side);
+        b.branch(end);
+    }
+    b.enter(end);
+    b.op(Op::Return, Type::VOID, []);
+    let facts = |module: &mut Module| {
+        let cfg = module.take_cfg(function);
+        let facts = (cfg.idom(end), cfg.predecessors(end).to_vec());
+        module.keep_cfg(cfg);
+        facts
+    };
+    assert_eq!(facts(&mut module), (Some(entry), vec![left, right]));
+    assert_eq!(facts(&mut module), (Some(entry), vec![left, right]));
+
+    module[function].blocks.swap(1, 2);
+    assert_eq!(facts(&mut module), (Some(entry), vec![right, left]));
+
+    let branch = module[left].insts[0];
+    module.rewrite(branch, Op::Branch, &[right.into()]);
+    assert_eq!(facts(&mut module), (Some(right), vec![right]));
+}

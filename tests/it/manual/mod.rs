@@ -83,6 +83,20 @@ fn commands_print_what_the_manual_shows() {
 }
 
 #[test]
+fn each_commands_help_starts_with_its_summary() {
+    let help = |args: &[&str]| String::from_utf8(crate::support::shaderscope(args).stdout).unwrap();
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let overview = words(&help(&["--help"]));
+    for command in ["translate", "dump", "descriptors", "run", "compare", "check", "diff", "scan"] {
+        let summary = words(help(&[command, "--help"]).split("Usage:").next().unwrap());
+        assert!(
+            !summary.is_empty() && overview.contains(&format!("{command} {summary}")),
+            "{summary}"
+        );
+    }
+}
+
+#[test]
 fn profiles_in_the_manual_are_read() {
     for (page, text) in pages() {
         for block in blocks(&text, "toml") {

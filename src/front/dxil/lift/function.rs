@@ -108,7 +108,10 @@ impl<'a> Lifter<'a, '_> {
             self.visited < 2 * MAX_VALUES,
             "the shader is larger than the limit of {MAX_VALUES} values"
         );
-        self.values[data.values.range()].fill((Lifted::Nothing, None));
+        if !self.b.entry_points.is_empty() {
+            // An earlier entry point may have lifted this body too.
+            self.values[data.values.range()].fill((Lifted::Nothing, None));
+        }
         (self.b.function, self.b.origin) = (function, self.b[function].origin);
         let first = Block::new(self.b.blocks.len());
         self.frame = Frame { first, block: first, is_entry, ..Frame::default() };
@@ -190,24 +193,39 @@ impl<'a> Lifter<'a, '_> {
         let range = source.blocks[index].range();
         let leaves =
             matches!(source.instructions[range.end - 1].kind, Kind::Return | Kind::Unreachable);
-        let mut among_phis = true;
-        for (at, row) in range.clone().zip(label.0 + 1..) {
-            let instruction = &source.instructions[at];
-            (self.b.origin, self.instruction) = (Origin(row), Some(instruction));
-            self.frame.leaves_next = leaves && at + 2 == range.end;
-            among_phis &= instruction.kind == Kind::Phi;
-            let lifted = match instruction.kind {
-                Kind::Phi if among_phis => self.open_phi(instruction, at),
-                kind if kind.is_terminator() => self.terminator(instruction, own),
-                _ => self.operation(instruction),
-            };
-            let defined = match lifted {
-                Ok(Lifted::Value(value)) => self.define_value(instruction, value),
-                other => other.and_then(|lifted| self.define(instruction, lifted)),
-            };
-            defined.map_err(|error| self.placed(error, instruction))?;
+        let (last, rest) =
+            source.instructions[range.clone()].split_last().expect("a block has a terminator");
+        let phis = rest.iter().take_while(|instruction| instruction.kind == Kind::Phi).count();
+        let mut rows = (label.0 + 1..).map(Origin);
+        for ((phi, at), row) in rest[..phis].iter().zip(range).zip(&mut rows) {
+            self.lift(phi, row, |lifter| lifter.open_phi(phi, at))?;
         }
-        Ok(())
+        for ((left, instruction), row) in
+            (0..rest.len() - phis).rev().zip(&rest[phis..]).zip(&mut rows)
+        {
+            self.frame.leaves_next = leaves && left == 0;
+            self.lift(instruction, row, |lifter| lifter.operation(instruction))?;
+        }
+        self.frame.leaves_next = false;
+        self.lift(last, Origin(label.0 + 1 + rest.len() as u32), |lifter| {
+            lifter.terminator(last, own)
+        })
+    }
+
+    /// Records what `work` makes of an instruction, or says where it failed.
+    #[inline(always)]
+    fn lift(
+        &mut self,
+        instruction: &'a Instruction,
+        row: Origin,
+        work: impl FnOnce(&mut Self) -> Result<Lifted>,
+    ) -> Result<()> {
+        (self.b.origin, self.instruction) = (row, Some(instruction));
+        let defined = match work(self) {
+            Ok(Lifted::Value(value)) => self.define_value(instruction, value),
+            other => other.and_then(|lifted| self.define(instruction, lifted)),
+        };
+        defined.map_err(|error| self.placed(error, instruction))
     }
 
     /// Apart from [`define`](Self::define), so that nothing larger than a value is copied.
@@ -284,6 +302,7 @@ impl<'a> Lifter<'a, '_> {
         }
     }
 
+    #[inline(never)]
     fn select(&mut self, condition: ValueId, then: ValueId, otherwise: ValueId) -> Result<Lifted> {
         let condition = self.typed(condition, Type::BOOL)?;
         let first = self.lifted(then)?;
@@ -321,6 +340,7 @@ impl<'a> Lifter<'a, '_> {
         self.source.value(id).is_some_and(|value| value.kind == llvm::ValueKind::Undef)
     }
 
+    #[inline(never)]
     fn open_phi(&mut self, instruction: &Instruction, at: usize) -> Result<Lifted> {
         let (source, block) = (self.source, self.frame.block);
         ensure!(block != self.frame.first, "the entry block has no predecessors");
@@ -398,6 +418,7 @@ impl<'a> Lifter<'a, '_> {
         self.varying_index(own, choice)
     }
 
+    #[inline(never)]
     fn terminator(&mut self, instruction: &Instruction, own: usize) -> Result<Lifted> {
         let mut operands = SmallVec::<[Operand; 4]>::new();
         let op = match (instruction.kind, self.source.operands(instruction.operands)) {

@@ -351,3 +351,6 @@ impl<'a> Stream<'a> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;
