@@ -57,7 +57,8 @@ impl Sight {
     }
 }
 
-/// Instructions that a rule needs go to the builder's block, ahead of `value`.
+/// Instructions that a rule needs go to the builder's block, ahead of `value`. A rule is tried only
+/// if [`Sight::wanted_by`] lists what it looks for.
 #[inline(always)]
 pub(super) fn apply(b: &mut Builder, value: Value) -> Rewrite {
     let Inst { op, ty, .. } = b[value];

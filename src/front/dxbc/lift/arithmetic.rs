@@ -32,9 +32,8 @@ impl Lifter<'_> {
         let mask = results.iter().fold(0, |all, result| all | result.mask);
         let letters = &it.opcode.operands()[results.len()..];
         let mut sources = [[UNSET; 4]; 4];
-        for (index, ((operand, &letter), out)) in
-            operands.iter().zip(letters).zip(&mut sources).enumerate()
-        {
+        let places = operands.iter().zip(letters).zip(&mut sources);
+        for (index, ((operand, &letter), out)) in places.enumerate() {
             let ty = match letter {
                 b'f' => Type::F32,
                 b'b' => moved_type(it, index, operands),
@@ -50,7 +49,7 @@ impl Lifter<'_> {
             }
             (Some(op), _) => self.each_lane(it, mask, |b, at| b.apply(op, [x[at], y[at]])),
             _ if it.opcode == Opcode::Mov => {
-                self.set_precision(it, 1 << (mask | 1).ilog2());
+                self.set_precision(it, mask);
                 *x
             }
             (_, [first, second]) => {

@@ -107,7 +107,8 @@ impl<'a> Bits<'a> {
     }
 }
 
-/// The fewer than eight bytes from `at` on; none of bitcode too short for a block. It makes no call, which would cost every reader registers.
+/// The fewer than eight bytes from `at` on; none of bitcode that is too short for a block. It makes no
+/// call, which would cost every reader registers.
 #[inline(always)]
 fn last_word(bytes: &[u8], at: usize) -> u64 {
     let last = bytes.last_chunk().map_or(0, |&last| u64::from_le_bytes(last));

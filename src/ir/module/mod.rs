@@ -1,8 +1,11 @@
 //! A shader in the IR: plain, clonable data in vectors keyed by ids.
 
+mod memory;
+
 use std::mem::take;
 use std::ops::{Index, IndexMut};
 
+use memory::Leftovers;
 use rspirv::spirv::{
     AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel,
     StorageClass,
@@ -12,16 +15,14 @@ use smallvec::SmallVec;
 
 use super::inst::INLINE;
 use super::{
-    Block, Cfg, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
+    Block, Descriptor, DescriptorId, Function, Inst, Op, Operand, Origin, Reason, Text, Type,
     TypeDef, Types, Value, View, push_with,
 };
-use crate::spare;
-
-const MAX_LEFTOVER_LISTS: usize = 256;
 
 /// A short list of operands that is not an instruction's.
 pub type Operands = SmallVec<[Operand; 3]>;
 
+/// Plain words as operands.
 #[inline(always)]
 pub fn literals(words: &[u32]) -> Operands {
     let word = |at: usize| Operand::Literal(words.get(at).copied().unwrap_or(0));
@@ -197,121 +198,7 @@ pub struct Module {
     leftovers: Leftovers,
 }
 
-/// Memory for later use, which is no part of what a module says.
-#[derive(Debug, Default)]
-struct Leftovers {
-    /// Empty lists for blocks and functions.
-    lists: Vec<Vec<Value>>,
-    blocks: Vec<Block>,
-    cfg: Option<Box<Cfg>>,
-}
-
-impl Leftovers {
-    #[inline]
-    fn list(&mut self) -> Vec<Value> {
-        self.lists.pop().unwrap_or_default()
-    }
-
-    #[inline]
-    fn keep(&mut self, mut list: Vec<Value>) {
-        if self.lists.len() < MAX_LEFTOVER_LISTS {
-            list.clear();
-            self.lists.push(list);
-        }
-    }
-}
-
-impl Clone for Leftovers {
-    fn clone(&self) -> Self {
-        Self::default()
-    }
-}
-
 impl Module {
-    /// Makes room for about `count` more instructions.
-    pub fn reserve(&mut self, count: usize) {
-        if self.insts.capacity() >= count {
-            return;
-        }
-        self.insts.reserve(count);
-        self.pool.reserve(count / 4);
-        if count > 128 {
-            self.constants.reserve((count / 16).clamp(14, 896));
-        }
-        self.types.reserve(14);
-        self.names.reserve(16);
-        self.annotations.reserve(16);
-        self.variables.reserve(16);
-        self.blocks.reserve((count / 64).max(4));
-    }
-
-    /// Makes it empty, and keeps its memory.
-    pub fn clear(&mut self) {
-        let Self {
-            types,
-            insts,
-            pool,
-            constants,
-            undefined,
-            small_constants,
-            blocks,
-            functions,
-            entry_points,
-            variables,
-            kept,
-            descriptors,
-            views,
-            annotations,
-            names,
-            notes,
-            assumptions,
-            capabilities,
-            header,
-            leftovers,
-        } = self;
-        // In this order, the next module's first function and block get the first ones' lists.
-        blocks.iter_mut().rev().for_each(|block| leftovers.keep(take(&mut block.insts)));
-        functions.iter_mut().rev().for_each(|function| leftovers.keep(take(&mut function.locals)));
-        leftovers.blocks =
-            functions.first_mut().map(|first| take(&mut first.blocks)).unwrap_or_default();
-        spare::clear!(blocks, functions, leftovers.blocks);
-        leftovers.cfg.iter_mut().for_each(|cfg| cfg.forget());
-        spare::clear!(types, insts, pool, constants, undefined, entry_points, variables, kept);
-        spare::clear!(descriptors, views, annotations, names, notes, assumptions, capabilities);
-        (*small_constants, *header) = ([0; _], None);
-    }
-
-    /// An empty list, which may have room already.
-    #[inline]
-    pub fn new_list(&mut self) -> Vec<Value> {
-        self.leftovers.list()
-    }
-
-    /// Leaves a list's memory to [`new_list`](Self::new_list).
-    #[inline]
-    pub fn keep_list(&mut self, list: Vec<Value>) {
-        self.leftovers.keep(list);
-    }
-
-    /// The graph of a function. Most steps leave the graph as it is, so the one that was given to
-    /// [`keep_cfg`](Self::keep_cfg) serves again if it is still true.
-    pub fn take_cfg(&mut self, function: Function) -> Box<Cfg> {
-        let mut cfg = self.spare_cfg();
-        if !cfg.describes(self, function) {
-            cfg.compute(self, function);
-        }
-        cfg
-    }
-
-    /// The memory for a graph.
-    pub fn spare_cfg(&mut self) -> Box<Cfg> {
-        self.leftovers.cfg.take().unwrap_or_default()
-    }
-
-    pub fn keep_cfg(&mut self, cfg: Box<Cfg>) {
-        self.leftovers.cfg = Some(cfg);
-    }
-
     /// One more than the largest value id.
     #[inline]
     pub fn value_bound(&self) -> usize {
@@ -540,6 +427,7 @@ impl Module {
             }
     }
 
+    /// As [`resolve_operands`](Self::resolve_operands), where one is known to be stale.
     #[inline(never)]
     pub fn replace_operands(&mut self, value: Value) {
         let insts = &mut self.insts[..];
