@@ -71,6 +71,20 @@ pub enum Operand {
     Type(Type),
 }
 
+impl Operand {
+    /// Its id or literal, whatever its kind.
+    #[inline(always)]
+    pub fn word(self) -> u32 {
+        match self {
+            Self::Value(Value(word))
+            | Self::Literal(word)
+            | Self::Block(Block(word))
+            | Self::Function(Function(word))
+            | Self::Type(Type(word)) => word,
+        }
+    }
+}
+
 macro_rules! operand_kinds {
     ($($variant:ident($inner:ty) $getter:ident;)*) => {$(
         impl From<$inner> for Operand {

@@ -7,12 +7,10 @@
 //! 1991), except that a join stays a mere record until something reads it. That prunes the dead
 //! phis of reused registers without a liveness analysis.
 
-use std::cell::Cell;
-
 use rspirv::spirv::StorageClass;
 
 use crate::ir::{
-    Block, Cfg, Flags, Function, Module, Note, Op, Operand, Reason, Type, TypeDef, Value,
+    Block, Cfg, Flags, Function, Inst, Module, Note, Op, Operand, Reason, Type, TypeDef, Value,
 };
 use crate::spare::{self, Spare};
 
@@ -28,6 +26,7 @@ enum Def {
 }
 
 /// A variable that is being promoted.
+#[repr(align(32))]
 struct Slot {
     variable: Value,
     ty: Type,
@@ -36,6 +35,19 @@ struct Slot {
     crosses_blocks: bool,
     /// The head of its list in `Lists`: the blocks that write it.
     writers: u32,
+    /// The block that was last seen to write it.
+    writer: Block,
+}
+
+impl Slot {
+    /// Gives it a definition in `block`. The first there goes to `undo`, where `index` stands for it.
+    #[inline(always)]
+    fn define(&mut self, index: u32, block: Block, def: Def, undo: &mut Vec<(u32, Def)>) {
+        if std::mem::replace(&mut self.writer, block) != block && self.crosses_blocks {
+            undo.push((index, self.current));
+        }
+        self.current = def;
+    }
 }
 
 /// A block where different definitions of a slot may meet.
@@ -72,15 +84,11 @@ struct Lists(Vec<(Block, u32)>);
 impl Lists {
     /// Puts `block` first, unless it is first already. Returns whether it did.
     fn push(&mut self, head: &mut u32, block: Block) -> bool {
-        let new = !self.starts_with(*head, block);
+        let new = self.0.get(*head as usize).is_none_or(|first| first.0 != block);
         if new {
             self.0.push((block, std::mem::replace(head, self.0.len() as u32)));
         }
         new
-    }
-
-    fn starts_with(&self, head: u32, block: Block) -> bool {
-        self.0.get(head as usize).is_some_and(|first| first.0 == block)
     }
 
     fn iter(&self, mut at: u32) -> impl Iterator<Item = Block> {
@@ -178,6 +186,12 @@ pub(super) fn retyped_at_end(module: &mut Module, block: Block, value: Value, ty
     })
 }
 
+/// What a load or store goes through, unless it has a long list of memory operands.
+#[inline(always)]
+fn accessed_variable(inst: &Inst) -> Option<Value> {
+    if matches!(inst.op, Op::Load | Op::Store) { inst.first_arg() } else { None }
+}
+
 impl Ssa {
     /// Leaves no slots behind, so the next function may be of any module.
     fn promote(&mut self, module: &mut Module, function: Function) {
@@ -208,15 +222,6 @@ impl Ssa {
         self.slot_of.get(variable.index()).copied().filter(|&slot| slot != NONE)
     }
 
-    /// The slot that an instruction loads or stores.
-    #[inline(always)]
-    fn accessed_slot(&self, module: &Module, value: Value) -> Option<u32> {
-        match module[value].op {
-            Op::Load | Op::Store => self.slot(module.arg(value, 0)),
-            _ => None,
-        }
-    }
-
     fn choose_slots(&mut self, module: &Module, function: Function) {
         let locals = &module[function].locals;
         let Some(last) = locals.iter().max() else { return };
@@ -229,8 +234,7 @@ impl Ssa {
         if any_variable {
             for value in module.body(function) {
                 let inst = &module[value];
-                let direct =
-                    matches!(inst.op, Op::Load | Op::Store) && !inst.flags.contains(Flags::PINNED);
+                let direct = accessed_variable(inst).is_some() && !inst.flags.contains(Flags::PINNED);
                 for escaped in module.args(value).skip(direct.into()) {
                     if let Some(slot) = self.slot_of.get_mut(escaped.index()) {
                         *slot = NONE;
@@ -249,6 +253,7 @@ impl Ssa {
                     current,
                     crosses_blocks: false,
                     writers: NONE,
+                    writer: Block(NONE),
                 });
             }
         }
@@ -302,17 +307,25 @@ impl Ssa {
 
     #[inline(never)]
     fn find_writers(&mut self, module: &Module, cfg: &Cfg) {
+        let (slot_of, slots) = (&self.slot_of[..], &mut self.slots[..]);
         for &block in cfg.order() {
             for &value in &module[block].insts {
-                let Some(slot) = self.accessed_slot(module, value) else { continue };
-                let slot = &mut self.slots[slot as usize];
-                if module[value].op == Op::Store {
-                    self.lists.push(&mut slot.writers, block);
-                } else if !slot.crosses_blocks {
-                    slot.crosses_blocks = !self.lists.starts_with(slot.writers, block);
+                let inst = &module[value];
+                if let Some(variable) = accessed_variable(inst)
+                    && let Some(&slot) = slot_of.get(variable.index())
+                    && let Some(slot) = slots.get_mut(slot as usize)
+                    && slot.writer != block
+                {
+                    if inst.op == Op::Load {
+                        slot.crosses_blocks = true;
+                    } else {
+                        slot.writer = block;
+                        self.lists.push(&mut slot.writers, block);
+                    }
                 }
             }
         }
+        slots.iter_mut().for_each(|slot| slot.writer = Block(NONE));
     }
 
     #[inline(never)]
@@ -333,7 +346,7 @@ impl Ssa {
             self.path.push((block, self.undo.len()));
             let mut at = self.blocks[block.index()].first_join;
             while let Some(&Join { slot, next, .. }) = self.joins.get(at as usize) {
-                self.define(slot, Def::Join(at));
+                self.slots[slot as usize].define(slot, block, Def::Join(at), &mut self.undo);
                 at = next;
             }
             self.rename_block(module, block);
@@ -354,15 +367,6 @@ impl Ssa {
         // These may use loads that were replaced after they were seen.
         late.extend(unreachable.iter().flat_map(|&block| &module[block].insts));
         late.into_iter().for_each(|value| module.resolve_operands(value));
-    }
-
-    #[inline]
-    fn define(&mut self, slot: u32, def: Def) {
-        let data = &mut self.slots[slot as usize];
-        let before = std::mem::replace(&mut data.current, def);
-        if data.crosses_blocks {
-            self.undo.push((slot, before));
-        }
     }
 
     fn unwind(&mut self, mark: usize) {
@@ -389,33 +393,38 @@ impl Ssa {
     #[inline(never)]
     fn rename_block(&mut self, module: &mut Module, block: Block) {
         let mut insts = std::mem::take(&mut module[block].insts);
-        let places = Cell::from_mut(&mut insts[..]).as_slice_of_cells();
-        let mut free = places.iter();
-        for value in places.iter().map(Cell::get) {
-            match self.accessed_slot(module, value) {
-                None if self.replaced_any => module.resolve_operands(value),
-                None => {}
-                Some(slot) if module[value].op == Op::Store => {
+        let (places, mut kept) = (&mut insts[..], 0);
+        for at in 0..places.len() {
+            let (value, inst) = (places[at], &module[places[at]]);
+            if let Some(variable) = accessed_variable(inst)
+                && let Some(&index) = self.slot_of.get(variable.index())
+                && let Some(slot) = self.slots.get_mut(index as usize)
+            {
+                if inst.op == Op::Store {
                     let stored = module.resolve(module.arg(value, 1));
                     module.remove(value, None, Reason::Promoted);
-                    self.define(slot, Def::Value(stored));
+                    slot.define(index, block, Def::Value(stored), &mut self.undo);
                     continue;
                 }
-                Some(slot) if self.replace_load(module, value, slot) => {}
-                Some(_) => continue,
+                let def = slot.current;
+                if !self.replace_load(module, value, def) {
+                    continue;
+                }
+            } else if self.replaced_any {
+                module.resolve_operands(value);
             }
-            free.next().inspect(|place| place.set(value));
+            places[kept] = value;
+            kept += 1;
         }
-        let kept = places.len() - free.len();
         insts.truncate(kept);
         module[block].insts = insts;
     }
 
     /// Returns whether the load stays in its block, as another instruction.
     #[inline(never)]
-    fn replace_load(&mut self, module: &mut Module, load: Value, slot: u32) -> bool {
+    fn replace_load(&mut self, module: &mut Module, load: Value, def: Def) -> bool {
         let ty = module[load].ty;
-        let held = self.value_of(module, self.slots[slot as usize].current, ty);
+        let held = self.value_of(module, def, ty);
         match retyped(module, held, ty) {
             Ok(held) if module[load].flags.contains(Flags::NON_UNIFORM) => {
                 module.rewrite(load, Op::CopyObject, &[held.into()]);

@@ -39,8 +39,7 @@ impl Webs {
         };
         module.values_of(Op::Select).filter(|&value| varies(value)).for_each(&mut add);
         module.blocks.iter().flat_map(|block| &block.phis).copied().for_each(add);
-        let bound = members.iter().map(|member| member.value.index() + 1).max();
-        let mut member_of = vec![0; bound.unwrap_or(0)];
+        let mut member_of = vec![0; if members.is_empty() { 0 } else { module.value_bound() }];
         members.iter().for_each(|member| member_of[member.value.index()] = member.parent + 1);
         Self { member_of, members }
     }
@@ -50,12 +49,14 @@ impl Webs {
         (*self.member_of.get(value.index())? as usize).checked_sub(1)
     }
 
-    /// Whether an instruction is a member or uses one.
+    /// False if an instruction neither is a member nor uses one. Taking every operand for a value
+    /// spares the tests of their kinds.
     #[inline(always)]
-    fn involve(&self, module: &Module, value: Value) -> bool {
-        let mut involved = self.member(value).is_some();
-        module.for_each_arg(value, |arg| involved |= self.member(arg).is_some());
-        involved
+    fn may_involve(&self, module: &Module, value: Value) -> bool {
+        let place = |id: u32| self.member_of.get(id as usize).copied().unwrap_or(0);
+        module[value].short_operands().is_none_or(|&[x, y, z]| {
+            place(value.0) | place(x.word()) | place(y.word()) | place(z.word()) != 0
+        })
     }
 
     fn root(&mut self, mut member: usize) -> usize {
@@ -130,18 +131,18 @@ pub fn run(module: &mut Module) {
 
 /// Moves the bitcasts of a block's instructions to where the new types need them.
 fn recast_insts(b: &mut Builder, floats: &Webs, block: Block, spare: &mut Vec<Value>) {
-    let Some(first) = b[block].insts.iter().position(|&value| floats.involve(b, value)) else {
+    let Some(first) = b[block].insts.iter().position(|&value| floats.may_involve(b, value)) else {
         return;
     };
     b.block = block;
     spare.clear();
     spare.extend_from_slice(&b[block].insts[first..]);
     b[block].insts.truncate(first);
-    for &value in &*spare {
-        if !floats.involve(b, value) {
-            b.keep(value);
-            continue;
-        }
+    let mut rest = &spare[..];
+    while let Some(at) = rest.iter().position(|&value| floats.may_involve(b, value)) {
+        b[block].insts.extend_from_slice(&rest[..at]);
+        let value = rest[at];
+        rest = &rest[at + 1..];
         let inst = b[value];
         let is_float = floats.member(value).is_some();
         if inst.op == Op::Bitcast && floats.member(b.arg(value, 0)).is_some() {
@@ -165,6 +166,7 @@ fn recast_insts(b: &mut Builder, floats: &Webs, block: Block, spare: &mut Vec<Va
         }
         b.keep(value);
     }
+    b[block].insts.extend_from_slice(rest);
 }
 
 fn recast_phis(module: &mut Module, floats: &Webs, block: Block) {

@@ -40,18 +40,18 @@ static FORMS: [Form; Op::ALL.len()] = by_op!(|op| {
 
 /// The words of an instruction before its operands. An `id` of 0 means that it has no result.
 #[derive(Clone, Copy)]
-struct Head {
-    form: Form,
+struct Head<'f> {
+    form: &'f Form,
     ty: u32,
     id: u32,
     set: u32,
 }
 
-impl Head {
+impl Head<'_> {
     /// Writes it with the first `count` of some operands, and returns where it starts.
     #[inline(always)]
     fn write(self, code: &mut Section, [x, y, z]: [u32; 3], count: usize) -> usize {
-        let Self { form: Form { opcode, glsl, .. }, ty, id, set } = self;
+        let Self { form: &Form { opcode, glsl, .. }, ty, id, set } = self;
         match glsl {
             _ if id == 0 => code.write_part([opcode.into(), x, y, z], 1 + count),
             0 => code.write_part([opcode.into(), ty, id, x, y, z], 3 + count),
@@ -118,30 +118,31 @@ impl Emitter {
     fn write_all(&mut self, module: &Module, values: &[Value]) {
         for &value in values {
             let inst = &module[value];
-            let form = FORMS[inst.op as usize];
+            let form = &FORMS[inst.op as usize];
             match inst.short_operands() {
-                Some(&[x, y, z]) if form.is_plain => {
+                Some([x, y, z]) if form.is_plain => {
+                    // They are read late, so that few are held across the calls that declare.
                     let head = self.head(module, value, inst, form, inst.ty != Type::VOID);
                     let operands =
-                        [self.word(module, x), self.word(module, y), self.word(module, z)];
+                        [self.word(module, *x), self.word(module, *y), self.word(module, *z)];
                     let start = head.write(&mut self.code, operands, inst.short_count());
                     self.code.link(start, Some(value.into()), inst.origin);
                     self.decorate_flags(module, value, inst.flags, head.id);
                 }
-                _ => self.unusual_instruction(module, value, form),
+                _ => self.unusual_instruction(module, value, *form),
             }
         }
     }
 
     #[inline(always)]
-    fn head(
+    fn head<'f>(
         &mut self,
         module: &Module,
         value: Value,
         inst: &Inst,
-        form: Form,
+        form: &'f Form,
         gives: bool,
-    ) -> Head {
+    ) -> Head<'f> {
         let (id, ty) =
             if gives { (self.result_id(value), self.type_id(module, inst.ty)) } else { (0, 0) };
         let set = if form.glsl != 0 { self.glsl_set() } else { 0 };
@@ -163,7 +164,7 @@ impl Emitter {
             self.capabilities.for_instruction(module, value, inst.op);
         }
         let gives = inst.ty != Type::VOID || matches!(inst.op, Op::FunctionCall | Op::ExtInst);
-        let head = self.head(module, value, inst, form, gives);
+        let head = self.head(module, value, inst, &form, gives);
         let start = head.write(&mut self.code, [0; 3], 0);
         self.code.reopen(start);
         for &operand in operands {

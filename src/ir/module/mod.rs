@@ -257,24 +257,28 @@ impl Module {
     #[inline(always)]
     pub(super) fn append(&mut self, block: Block, make: impl FnOnce() -> Inst) -> Value {
         let value = Value::new(self.insts.len());
+        // With no call but as the last act, the caller has few registers to save.
+        if !has_room(&self.insts) {
+            return self.append_growing(block, make());
+        }
+        self.insts.push(make());
         match self.blocks.get_mut(block.index()) {
-            // With no call on this path, the caller has no registers to save.
-            Some(BlockData { insts: list, .. }) if has_room(list) && has_room(&self.insts) => {
-                list.push(value);
-                self.insts.push(make());
-                value
-            }
-            _ => self.append_growing(block, make()),
+            Some(BlockData { insts: list, .. }) if has_room(list) => *list.push_mut(value),
+            _ => self.list_growing(block, value),
         }
     }
 
     #[cold]
     #[inline(never)]
     fn append_growing(&mut self, block: Block, inst: Inst) -> Value {
-        let value = Value::new(self.insts.len());
         self.insts.push(inst);
-        self[block].insts.push(value);
-        value
+        self.list_growing(block, Value::new(self.insts.len() - 1))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn list_growing(&mut self, block: Block, value: Value) -> Value {
+        *self[block].insts.push_mut(value)
     }
 
     /// A function without blocks.

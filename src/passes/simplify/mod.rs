@@ -23,8 +23,8 @@ struct Simplifier {
     sweeper: Sweeper,
     /// Blocks are numbered as they are visited. This is the number of the function's first.
     first_place: u32,
-    /// What stays of the block that is being visited.
-    kept: Vec<Value>,
+    /// What the rules added to the block that is being visited, each with the one it goes ahead of.
+    added: Vec<(Value, Value)>,
 }
 
 #[inline(never)]
@@ -68,54 +68,68 @@ impl Simplifier {
             cfg.is_some_and(|cfg| above(cfg).is_some_and(|above| cfg.dominates(above, block)))
         };
         twins.cover(module);
-        let (mut values, kept) = (std::mem::take(&mut module[block].insts), &mut self.kept);
-        kept.clear();
+        let mut values = std::mem::take(&mut module[block].insts);
+        // What is removed stays in the list until the sweep.
         for &value in &values {
             let (mut sight, mut newest) = look_at_args(module, value);
             if sight.contains(Sight::REMOVED) {
                 module.replace_operands(value);
                 (sight, newest) = look_at_args(module, value);
             }
-            let Inst { op, flags, .. } = module[value];
-            let pure = op.effect() == Effect::Pure || flags.contains(Flags::INVARIANT);
-            if sight.intersects(Sight::wanted_by(op)) {
-                let stays = rewrite(module, block, value, kept);
+            let inst = &module[value];
+            let is_pure = inst.op.effect() == Effect::Pure;
+            let merges = match inst.flags & (Flags::INVARIANT | Flags::PINNED) {
+                Flags::INVARIANT => true,
+                flags => is_pure && flags.is_empty(),
+            };
+            if sight.invites_rules(module, inst) {
+                let stays = rewrite(module, block, value, &mut self.added);
                 twins.cover(module);
                 if !stays {
                     continue;
                 }
                 (_, newest) = look_at_args(module, value);
             }
-            if pure
-                && !flags.contains(Flags::PINNED)
+            if merges
                 && let Some(twin) =
                     twins.find_or_add(module, value, newest, first + rank, dominates)
             {
                 module.remove(value, Some(twin), Reason::Merged);
-                continue;
             }
-            kept.push(value);
         }
-        values.clone_from(kept);
+        if !self.added.is_empty() {
+            insert(&mut values, &mut self.added);
+        }
         module[block].insts = values;
     }
 }
 
-/// What kinds of operands an instruction has, and the one that was made last.
+/// Puts each of `added`, which is in the order of `values`, ahead of its user.
+#[inline(never)]
+fn insert(values: &mut Vec<Value>, added: &mut Vec<(Value, Value)>) {
+    let mut end = values.len();
+    values.resize(end + added.len(), Value(0));
+    while let Some((new, user)) = added.pop() {
+        let at = values[..end].iter().rposition(|&value| value == user).unwrap_or(end);
+        values.copy_within(at..end, at + added.len() + 1);
+        (values[at + added.len()], end) = (new, at);
+    }
+}
+
+/// What kinds of operands an instruction has, and the id of the newest; past all ids if it has none.
 #[inline(always)]
-fn look_at_args(module: &Module, value: Value) -> (Sight, Option<Value>) {
+fn look_at_args(module: &Module, value: Value) -> (Sight, usize) {
     let (mut sight, mut newest) = (Sight::empty(), -1);
     module.for_each_arg(value, |arg| {
         sight |= Sight::of(module[arg].op);
         newest = newest.max(i64::from(arg.0));
     });
-    (sight, (newest >= 0).then_some(Value(newest as u32)))
+    (sight, newest as usize)
 }
 
-/// Applies the rules, and returns whether the instruction stays. What they add ahead of it goes to
-/// `kept`.
+/// Applies the rules, and returns whether the instruction stays.
 #[inline(never)]
-fn rewrite(module: &mut Module, block: Block, value: Value, kept: &mut Vec<Value>) -> bool {
+fn rewrite(module: &mut Module, block: Block, value: Value, added: &mut Vec<(Value, Value)>) -> bool {
     let Inst { op, flags, ty, origin, .. } = module[value];
     if op == Op::BranchConditional {
         rules::branch(module, value);
@@ -128,7 +142,7 @@ fn rewrite(module: &mut Module, block: Block, value: Value, kept: &mut Vec<Value
     (b.block, b.origin) = (block, origin);
     let outcome = rules::apply(&mut b, value);
     if !b[block].insts.is_empty() {
-        kept.append(&mut b[block].insts);
+        added.extend(b[block].insts.drain(..).map(|new| (new, value)));
     }
     let (replacement, reason) = match outcome {
         Rewrite::Constant(constant) => (constant, Reason::Folded),

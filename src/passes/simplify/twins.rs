@@ -51,29 +51,26 @@ impl Twins {
         &mut self,
         module: &Module,
         value: Value,
-        newest: Option<Value>,
+        newest: usize,
         place: u32,
         dominates: impl Fn(u32) -> bool,
     ) -> Option<Value> {
         let nodes = &mut self.nodes[..];
-        let last = match newest {
-            Some(newest) => &mut nodes[newest.index()].last,
-            None if module[value].op == Op::Handle => {
-                &mut self.handles[module.literal(value, 0) as usize]
-            }
+        let previous = match nodes.get(newest) {
+            Some(node) => node.last,
+            None if module[value].op == Op::Handle => self.handles[module.literal(value, 0) as usize],
             None => return None,
         };
-        let previous = std::mem::replace(last, value);
         let (mut other, mut left) = (previous, SEARCHED);
         while let Some(node) = nodes.get(other.index()).filter(|_| left > 0) {
             if module.are_alike(other, value) && (node.place == place || dominates(node.place)) {
-                match newest {
-                    Some(newest) => nodes[newest.index()].last = previous,
-                    None => self.handles[module.literal(value, 0) as usize] = previous,
-                }
                 return Some(other);
             }
             (other, left) = (node.previous, left - 1);
+        }
+        match nodes.get_mut(newest) {
+            Some(node) => node.last = value,
+            None => self.handles[module.literal(value, 0) as usize] = value,
         }
         let node = &mut nodes[value.index()];
         (node.previous, node.place) = (previous, place);

@@ -84,8 +84,14 @@ impl Lifter<'_> {
             File::Temp => self.read_temporary(operand, needed, ty, values)?,
             File::Immediate32 | File::Immediate64 => {
                 let bits = if ty == ANY { Type::U32 } else { ty };
-                for component in lanes(needed) {
-                    values[component] = self.b.constant(bits, operand.words[component].into());
+                // Most immediates repeat one number.
+                let mut last = (0, UNSET);
+                for component in lanes(needed & 0xf).map(|component| component & 3) {
+                    let word = operand.words[component];
+                    if last.0 != word || last.1 == UNSET {
+                        last = (word, self.b.constant(bits, word.into()));
+                    }
+                    values[component] = last.1;
                 }
             }
             _ => self.read_memory(operand, needed, ty, values)?,

@@ -117,8 +117,11 @@ impl Lifter<'_> {
 
     #[inline(always)]
     fn remember(&mut self, number: usize, component: usize, value: Value) {
-        let temporary = &mut self.storage.temporaries[number][component];
-        (temporary.block, temporary.known) = (self.b.block, value);
+        // A call may change any temporary.
+        if !self.program.has_subroutines {
+            let temporary = &mut self.storage.temporaries[number][component];
+            (temporary.block, temporary.known) = (self.b.block, value);
+        }
     }
 
     #[inline(always)]
@@ -145,10 +148,7 @@ impl Lifter<'_> {
     fn load_temporary(&mut self, number: usize, component: usize, ty: Type) -> Value {
         let register = self.register(number, component);
         let value = self.b.read(register, if ty == ANY { Type::U32 } else { ty });
-        // A call may change any temporary.
-        if !self.program.has_subroutines {
-            self.remember(number, component, value);
-        }
+        self.remember(number, component, value);
         value
     }
 
@@ -156,15 +156,23 @@ impl Lifter<'_> {
     pub(super) fn write_temporary(&mut self, operand: &Operand, values: Lanes) -> Result<()> {
         let number = self.temporary(operand)?;
         for lane in lanes(operand.mask & 0xf).map(|lane| lane & 3) {
-            let register = self.register(number, lane);
-            if self.program.has_subroutines {
-                self.b.write(register, values[lane]);
+            let temporary = &mut self.storage.temporaries[number][lane];
+            if temporary.register == UNSET || self.program.has_subroutines {
+                self.write_unusual_temporary(number, lane, values[lane]);
             } else {
-                self.remember(number, lane, values[lane]);
-                self.b.store(register, values[lane]);
+                (temporary.block, temporary.known) = (self.b.block, values[lane]);
+                self.b.store(temporary.register, values[lane]);
             }
         }
         Ok(())
+    }
+
+    /// One that is not declared yet, or is a variable.
+    #[inline(never)]
+    fn write_unusual_temporary(&mut self, number: usize, component: usize, value: Value) {
+        let register = self.register(number, component);
+        self.b.write(register, value);
+        self.remember(number, component, value);
     }
 
     /// Subroutines share their caller's registers, which must then be variables of the module.
