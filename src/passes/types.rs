@@ -27,7 +27,8 @@ fn first_passed(op: Op) -> usize {
 }
 
 impl Webs {
-    fn new(module: &Module) -> Self {
+    /// Also lists the bitcasts to `f32` in `casts`.
+    fn new(module: &Module, casts: &mut Vec<Value>) -> Self {
         let mut members = Vec::new();
         // A choice between constants takes any type for free, and may be a truth mask.
         let varies =
@@ -37,7 +38,13 @@ impl Webs {
                 members.push(Member { value, parent: members.len() as u32, votes: 0 });
             }
         };
-        module.values_of(Op::Select).filter(|&value| varies(value)).for_each(&mut add);
+        for (value, inst) in module.instructions() {
+            match inst.op {
+                Op::Select if varies(value) => add(value),
+                Op::Bitcast if inst.ty == Type::F32 => casts.push(value),
+                _ => {}
+            }
+        }
         module.blocks.iter().flat_map(|block| &block.phis).copied().for_each(add);
         let mut member_of = vec![0; if members.is_empty() { 0 } else { module.value_bound() }];
         members.iter().for_each(|member| member_of[member.value.index()] = member.parent + 1);
@@ -84,7 +91,9 @@ impl Webs {
 
     fn count_inputs(&mut self, module: &Module, own: usize) {
         let value = self.members[own].value;
-        for input in module.args(value).skip(first_passed(module[value].op)) {
+        let passed = &module.operands(value)[first_passed(module[value].op)..];
+        for &operand in passed {
+            let Operand::Value(input) = operand else { continue };
             match (self.member(input), module[input].op) {
                 (Some(other), _) => self.unite(own, other),
                 (None, Op::Constant | Op::Undef | Op::Select) => {}
@@ -97,15 +106,11 @@ impl Webs {
 
 #[inline(never)]
 pub fn run(module: &mut Module) {
-    let mut webs = Webs::new(module);
-    if webs.members.is_empty() {
-        return;
-    }
+    let mut values = module.new_list();
+    let mut webs = Webs::new(module, &mut values);
     (0..webs.members.len()).for_each(|member| webs.count_inputs(module, member));
-    for cast in module.values_of(Op::Bitcast) {
-        if module[cast].ty == Type::F32
-            && let Some(member) = webs.member(module.arg(cast, 0))
-        {
+    for &cast in &values {
+        if let Some(member) = webs.member(module.arg(cast, 0)) {
             webs.vote(member, true);
         }
     }
@@ -122,11 +127,11 @@ pub fn run(module: &mut Module) {
     if changed {
         let blocks: Vec<Block> =
             module.functions.iter().flat_map(|function| &function.blocks).copied().collect();
-        let mut spare = Vec::new();
         let mut b = Builder::new(module);
-        blocks.iter().for_each(|&block| recast_insts(&mut b, &webs, block, &mut spare));
+        blocks.iter().for_each(|&block| recast_insts(&mut b, &webs, block, &mut values));
         blocks.iter().for_each(|&block| recast_phis(module, &webs, block));
     }
+    module.keep_list(values);
 }
 
 /// Moves the bitcasts of a block's instructions to where the new types need them.

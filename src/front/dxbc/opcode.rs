@@ -13,6 +13,7 @@ macro_rules! opcodes {
         static ROLES: [Role; COUNT] = [$(role(Opcode::$variant, $operands.as_bytes()),)*];
         const COUNT: usize = [$(Opcode::$variant,)*].len();
         static COUNTS: [[u8; 2]; COUNT] = [$(counts($operands.as_bytes()),)*];
+        static FLOATS: [u8; COUNT] = [$(floats($operands.as_bytes()),)*];
         static DESTINATIONS: [u8; COUNT] = [$(capitals($operands.as_bytes()),)*];
     };
 }
@@ -59,6 +60,14 @@ const fn counts(letters: &[u8]) -> [u8; 2] {
     let mut counts = counts(rest);
     counts[(*first == b'l') as usize] += 1;
     counts
+}
+
+const fn floats(letters: &[u8]) -> u8 {
+    match letters {
+        [b'A'..=b'Z', rest @ ..] => floats(rest),
+        [first, rest @ ..] => floats(rest) << 1 | (*first == b'f') as u8,
+        [] => 0,
+    }
 }
 
 const fn capitals(letters: &[u8]) -> u8 {
@@ -183,6 +192,12 @@ impl Opcode {
     /// How many of its first operands are destinations.
     pub fn destinations(self) -> usize {
         DESTINATIONS[self as usize].into()
+    }
+
+    /// A bit for each source that is read as floats, from the lowest on.
+    #[inline]
+    pub fn float_sources(self) -> u8 {
+        FLOATS[self as usize]
     }
 
     /// Whether an operand holds doubles.

@@ -11,10 +11,13 @@ macro_rules! opcodes {
         impl Opcode {
             #[inline]
             pub fn decode(code: u64) -> Option<Self> {
-                match code {
-                    $($code => Some(Self::$name),)*
-                    _ => None,
-                }
+                const BOUND: usize = *[$($code,)*].last().unwrap() + 1;
+                static NUMBERED: [Option<Opcode>; BOUND] = {
+                    let mut table = [None; BOUND];
+                    $(table[$code] = Some(Opcode::$name);)*
+                    table
+                };
+                *NUMBERED.get(usize::try_from(code).ok()?)?
             }
 
             pub fn name(self) -> &'static str {
@@ -37,14 +40,14 @@ impl Opcode {
     }
 
     /// The operation that an instruction calls, if it calls a known one.
+    #[inline]
     pub fn of(module: &Module, instruction: &Instruction) -> Option<Self> {
         let (Kind::Call, &[callee, code, ..]) =
             (instruction.kind, module.operands(instruction.operands))
         else {
             return None;
         };
-        let name = module.bytes(module.functions[callee as usize].name);
-        Self::decode(module.number(code).filter(|_| name.starts_with(b"dx.op."))?)
+        Self::decode(module.number(code).filter(|_| module.functions[callee as usize].is_operation)?)
     }
 }
 

@@ -215,22 +215,6 @@ impl Module {
         self.insts.iter().enumerate().map(|(index, inst)| (Value::new(index), inst))
     }
 
-    /// The values that an operation gives.
-    #[inline]
-    pub fn values_of(&self, op: Op) -> impl Iterator<Item = Value> {
-        let mut rest = &self.insts[..];
-        std::iter::from_fn(move || {
-            // Most operations are rare, and passing over eight at a time takes half as long.
-            while let Some((group, after)) = rest.split_first_chunk::<8>()
-                && group.iter().all(|inst| inst.op != op)
-            {
-                rest = after;
-            }
-            rest = &rest[rest.iter().position(|inst| inst.op == op)? + 1..];
-            Some(Value::new(self.insts.len() - rest.len() - 1))
-        })
-    }
-
     pub fn function_ids(&self) -> impl ExactSizeIterator<Item = Function> + use<> {
         (0..self.functions.len() as u32).map(Function)
     }
@@ -263,7 +247,10 @@ impl Module {
         }
         self.insts.push(make());
         match self.blocks.get_mut(block.index()) {
-            Some(BlockData { insts: list, .. }) if has_room(list) => *list.push_mut(value),
+            Some(BlockData { insts: list, .. }) if has_room(list) => {
+ list.push(value);
+ value
+ }
             _ => self.list_growing(block, value),
         }
     }

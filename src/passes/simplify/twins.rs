@@ -32,6 +32,8 @@ pub(super) struct Twins {
 impl Twins {
     pub fn reset(&mut self, module: &Module) {
         self.nodes.clear();
+        // The rules add a few values.
+        self.nodes.reserve(module.value_bound() * 17 / 16 + 16);
         self.nodes.resize(module.value_bound(), UNLISTED);
         self.handles.clear();
         self.handles.resize(module.descriptors.len(), END);

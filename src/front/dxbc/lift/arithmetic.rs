@@ -21,53 +21,78 @@ impl Lifter<'_> {
         use Opcode::*;
         match it.opcode {
             Dp2 | Dp3 | Dp4 => return self.dot(it),
-            Mov if it.operands[0].file == File::Output && self.move_to_output(it)? => return Ok(()),
+            Mov => return self.mov(it),
+            SinCos | UDiv | SwapC | IMul | UMul | UAddC | USubB => return self.two_results(it),
             DerivRtx | DerivRty | DerivRtxCoarse | DerivRtxFine | DerivRtyCoarse | DerivRtyFine => {
                 self.expect_stage(Stage::Pixel, it)?;
             }
-            Invalid => bail!("the instruction could not be decoded"),
             _ => {}
         }
-        let (results, operands) = it.operands.split_at(it.opcode.destinations());
-        let mask = results.iter().fold(0, |all, result| all | result.mask);
-        let letters = &it.opcode.operands()[results.len()..];
+        let [Operand { mask, .. }, ref operands @ ..] = *it.operands else {
+            bail!("the instruction could not be decoded")
+        };
         let mut sources = [[UNSET; 4]; 4];
-        let places = operands.iter().zip(letters).zip(&mut sources);
-        for (index, ((operand, &letter), out)) in places.enumerate() {
-            let ty = match letter {
-                b'f' => Type::F32,
-                b'b' => moved_type(it, index, operands),
-                _ => Type::U32,
-            };
-            self.read_source(operand, mask, ty, out)?;
-        }
-        self.set_precision(it, 0);
+        self.read_sources(it, operands, mask, &mut sources)?;
         let [x, y, z, w] = &sources;
-        let values = match (plain(it.opcode), results) {
-            (Some(op), _) if operands.len() == 1 => {
+        let values = match plain(it.opcode) {
+            Some(op) if operands.len() == 1 => {
                 self.each_lane(it, mask, |b, at| b.apply(op, [x[at]]))
             }
-            (Some(op), _) => self.each_lane(it, mask, |b, at| b.apply(op, [x[at], y[at]])),
-            _ if it.opcode == Opcode::Mov => {
-                self.set_precision(it, mask);
-                *x
-            }
-            (_, [first, second]) => {
-                let mut seconds = [UNSET; 4];
-                let firsts = self.each_lane(it, mask, |b, at| {
-                    let wanted = [first, second].map(|result| result.mask >> at & 1 != 0);
-                    let both = pair(b, it.opcode, [x[at], y[at], z[at]], wanted);
-                    seconds[at] = both[1];
-                    both[0]
-                });
-                self.result(it, 0, firsts)?;
-                return self.result(it, 1, seconds);
-            }
-            _ => {
+            Some(op) => self.each_lane(it, mask, |b, at| b.apply(op, [x[at], y[at]])),
+            None => {
                 self.each_lane(it, mask, |b, at| compound(b, it.opcode, x[at], y[at], z[at], w[at]))
             }
         };
         self.result(it, 0, values)
+    }
+
+    #[inline(never)]
+    fn mov(&mut self, it: &Instruction) -> Result<()> {
+        let (result, source) = (&it.operands[0], &it.operands[1]);
+        if result.file == File::Output && self.move_to_output(it)? {
+            return Ok(());
+        }
+        let ty = if moves_floats(it, std::slice::from_ref(source)) { Type::F32 } else { ANY };
+        let values = self.source(source, result.mask, ty)?;
+        self.set_precision(it, result.mask);
+        self.result(it, 0, values)
+    }
+
+    #[inline(never)]
+    fn two_results(&mut self, it: &Instruction) -> Result<()> {
+        let masks = [it.operands[0].mask, it.operands[1].mask];
+        let (mut sources, mut seconds) = ([[UNSET; 4]; 4], [UNSET; 4]);
+        self.read_sources(it, &it.operands[2..], masks[0] | masks[1], &mut sources)?;
+        let [x, y, z, _] = &sources;
+        let firsts = self.each_lane(it, masks[0] | masks[1], |b, at| {
+            let wanted = masks.map(|mask| mask >> at & 1 != 0);
+            let both = pair(b, it.opcode, [x[at], y[at], z[at]], wanted);
+            seconds[at] = both[1];
+            both[0]
+        });
+        self.result(it, 0, firsts)?;
+        self.result(it, 1, seconds)
+    }
+
+    #[inline(always)]
+    fn read_sources(
+        &mut self,
+        it: &Instruction,
+        operands: &[Operand],
+        mask: u8,
+        sources: &mut [Lanes; 4],
+    ) -> Result<()> {
+        let mut floats = match it.opcode {
+            Opcode::MovC | Opcode::SwapC if moves_floats(it, &operands[1..]) => 0b110,
+            opcode => opcode.float_sources(),
+        };
+        for (index, operand) in operands.iter().enumerate() {
+            let ty = if floats & 1 != 0 { Type::F32 } else { Type::U32 };
+            self.read_source(operand, mask, ty, &mut sources[index % 4])?;
+            floats >>= 1;
+        }
+        self.set_precision(it, 0);
+        Ok(())
     }
 
     /// Computes the lanes of `mask`, each as precise as it is marked.
@@ -91,14 +116,8 @@ impl Lifter<'_> {
 
 /// A move takes its data for floats only where a modifier or saturation must look at them.
 #[inline]
-fn moved_type(it: &Instruction, index: usize, sources: &[Operand]) -> Type {
-    let data = &sources[usize::from(it.opcode != Opcode::Mov)..];
-    match it.opcode == Opcode::Mov {
-        false if index == 0 => Type::U32,
-        _ if it.saturates() || data.iter().any(Operand::has_modifier) => Type::F32,
-        true => ANY,
-        false => Type::U32,
-    }
+fn moves_floats(it: &Instruction, data: &[Operand]) -> bool {
+    it.saturates() || data.iter().any(Operand::has_modifier)
 }
 
 /// The operation that is all of an opcode, on operands and a result of one type.

@@ -14,11 +14,11 @@ use crate::ir::{Builder, Op, Operand, Type};
 impl<'a> Lifter<'a, '_> {
     #[inline]
     pub(super) fn call(&mut self, callee: u32, arguments: &'a [ValueId]) -> Result<Lifted> {
-        let source = self.source;
-        let name = source.bytes(source.functions[callee as usize].name);
-        if !name.starts_with(b"dx.op.") {
+        let (source, function) = (self.source, &self.source.functions[callee as usize]);
+        let name = || source.bytes(function.name);
+        if !function.is_operation {
             let hints = [b"llvm.lifetime.".as_slice(), b"llvm.dbg.", b"llvm.donothing", b"dx.noop"];
-            let is_hint = hints.iter().any(|hint| name.starts_with(hint));
+            let is_hint = hints.iter().any(|hint| name().starts_with(hint));
             return if is_hint {
                 Ok(Lifted::Nothing)
             } else {
@@ -26,10 +26,10 @@ impl<'a> Lifter<'a, '_> {
             };
         }
         let Some(code) = arguments.first().and_then(|&code| source.number(code)) else {
-            bail!("the opcode of {} is not a constant", name.escape_ascii())
+            bail!("the opcode of {} is not a constant", name().escape_ascii())
         };
         let Some(opcode) = Opcode::decode(code) else {
-            bail!("unknown operation {code}, called as {}", name.escape_ascii())
+            bail!("unknown operation {code}, called as {}", name().escape_ascii())
         };
         self.arguments = &arguments[1..];
         self.dx_operation(opcode)

@@ -43,8 +43,8 @@ pub struct Frame {
     pub is_entry: bool,
     /// What a hit shader ends with, when the next instruction is its block's terminator.
     pub ending: Option<(Op, Origin)>,
-    /// Whether the instruction after the current one leaves the function.
-    pub leaves_next: bool,
+    /// The row ahead of the current block's terminator, if that leaves the function.
+    pub last_before_leaving: Option<Origin>,
     first: Block,
     blocks: Vec<SourceBlock>,
     phis: Vec<OpenPhi>,
@@ -56,7 +56,7 @@ impl Default for Frame {
             block: Block(0),
             is_entry: false,
             ending: None,
-            leaves_next: false,
+            last_before_leaving: None,
             first: Block(0),
             blocks: Vec::new(),
             phis: Vec::new(),
@@ -198,54 +198,61 @@ impl<'a> Lifter<'a, '_> {
         let phis = rest.iter().take_while(|instruction| instruction.kind == Kind::Phi).count();
         let mut rows = (label.0 + 1..).map(Origin);
         for ((phi, at), row) in rest[..phis].iter().zip(range).zip(&mut rows) {
-            self.lift(phi, row, |lifter| lifter.open_phi(phi, at))?;
+            self.begin(phi, row);
+            let defined = self.open_phi(phi, at).and_then(|lifted| self.define(phi, &lifted));
+            defined.map_err(|error| self.placed(error, phi))?;
         }
-        for ((left, instruction), row) in
-            (0..rest.len() - phis).rev().zip(&rest[phis..]).zip(&mut rows)
-        {
-            self.frame.leaves_next = leaves && left == 0;
-            self.lift(instruction, row, |lifter| lifter.operation(instruction))?;
+        let end = Origin(label.0 + 1 + rest.len() as u32);
+        self.frame.last_before_leaving = leaves.then_some(Origin(end.0 - 1));
+        for (instruction, row) in rest[phis..].iter().zip(rows) {
+            self.begin(instruction, row);
+            self.operation(instruction).map_err(|error| self.placed(error, instruction))?;
         }
-        self.frame.leaves_next = false;
-        self.lift(last, Origin(label.0 + 1 + rest.len() as u32), |lifter| {
-            lifter.terminator(last, own)
-        })
+        self.begin(last, end);
+        self.terminator(last, own).map_err(|error| self.placed(error, last))
     }
 
-    /// Records what `work` makes of an instruction, or says where it failed.
     #[inline(always)]
-    fn lift(
-        &mut self,
-        instruction: &'a Instruction,
-        row: Origin,
-        work: impl FnOnce(&mut Self) -> Result<Lifted>,
-    ) -> Result<()> {
+    fn begin(&mut self, instruction: &'a Instruction, row: Origin) {
         (self.b.origin, self.instruction) = (row, Some(instruction));
-        let defined = match work(self) {
-            Ok(Lifted::Value(value)) => self.define_value(instruction, value),
-            other => other.and_then(|lifted| self.define(instruction, lifted)),
-        };
-        defined.map_err(|error| self.placed(error, instruction))
+    }
+
+    /// Records what an instruction became.
+    #[inline(always)]
+    fn define(&mut self, instruction: &Instruction, lifted: &Lifted) -> Result<()> {
+        let Some(result) = instruction.result else { return self.check_size() };
+        match *lifted {
+            Lifted::Value(value) => self.define_value(instruction, value),
+            Lifted::Nothing => Err(self.wrong_result(instruction)),
+            other => {
+                self.values[result as usize] = (other, Some(self.frame.block));
+                self.check_size()
+            }
+        }
     }
 
     /// Apart from [`define`](Self::define), so that nothing larger than a value is copied.
     #[inline(always)]
     fn define_value(&mut self, instruction: &Instruction, value: Value) -> Result<()> {
-        let fits = instruction.result.is_none() || self.b.ty(value) == self.ty(instruction.ty)?;
-        self.define(instruction, if fits { value.into() } else { Lifted::Nothing })
+        if let Some(result) = instruction.result {
+            if self.b.ty(value) != self.ty(instruction.ty)? {
+                return Err(self.wrong_result(instruction));
+            }
+            self.values[result as usize] = (value.into(), Some(self.frame.block));
+        }
+        self.check_size()
     }
 
     #[inline(always)]
-    fn define(&mut self, instruction: &Instruction, lifted: Lifted) -> Result<()> {
-        ensure!(
-            self.b.value_bound() < MAX_VALUES,
-            "the shader is larger than the limit of {MAX_VALUES} values"
-        );
-        let Some(result) = instruction.result else { return Ok(()) };
-        let gives = !matches!(lifted, Lifted::Nothing);
-        ensure!(gives, "it does not give a {}", self.source.type_text(instruction.ty));
-        self.values[result as usize] = (lifted, Some(self.frame.block));
+    fn check_size(&self) -> Result<()> {
+        let fits = self.b.value_bound() < MAX_VALUES;
+        ensure!(fits, "the shader is larger than the limit of {MAX_VALUES} values");
         Ok(())
+    }
+
+    #[cold]
+    fn wrong_result(&self, instruction: &Instruction) -> Error {
+        error!("it does not give a {}", self.source.type_text(instruction.ty))
     }
 
     #[cold]
@@ -259,18 +266,22 @@ impl<'a> Lifter<'a, '_> {
     }
 
     #[inline(always)]
-    fn operation(&mut self, instruction: &'a Instruction) -> Result<Lifted> {
+    fn operation(&mut self, instruction: &'a Instruction) -> Result<()> {
         let marks = instruction.marks;
         // A call says when it is precise, and plain arithmetic when it is not.
         let precise = marks.contains(Marks::PRECISE)
-            || instruction.kind != Kind::Call && !marks.contains(Marks::FAST)
-            || self.program.flags.contains(ShaderFlags::DISABLE_MATH_REFACTORING);
-        let relaxed = !self.native_16 && self.source.types[instruction.ty] == TypeDef::Float(16);
+            | (instruction.kind != Kind::Call) & !marks.contains(Marks::FAST)
+            | self.program.flags.contains(ShaderFlags::DISABLE_MATH_REFACTORING);
+        let relaxed = self.survey.floats[0] && !self.native_16 && self.source.types[instruction.ty] == TypeDef::Float(16);
+        self.b.flags = Flags::empty();
         self.b.flags.set(Flags::PRECISE, precise);
         self.b.flags.set(Flags::RELAXED, relaxed);
         let ty = instruction.ty;
-        match (instruction.kind, self.source.operands(instruction.operands)) {
-            (Kind::Binary(op), &[left, right]) => self.binary(op, ty, left, right).map(Into::into),
+        let lifted = match (instruction.kind, self.source.operands(instruction.operands)) {
+            (Kind::Binary(op), &[left, right]) => {
+                let value = self.binary(op, ty, left, right)?;
+                return self.define_value(instruction, value);
+            }
             (Kind::Call, &[callee, ref arguments @ ..]) => self.call(callee, arguments),
             (Kind::ExtractValue, &[whole, ref path @ ..]) => self.extract_value(whole, path, ty),
             (Kind::Compare(test), &[left, right]) => {
@@ -299,7 +310,11 @@ impl<'a> Lifter<'a, '_> {
             }
             (Kind::Phi, _) => bail!("it follows an instruction that is not a phi"),
             (kind, operands) => self.rearrange(kind, operands, ty).map(Into::into),
-        }
+        };
+        match lifted {
+ Ok(ref lifted) => self.define(instruction, lifted),
+ Err(error) => Err(error),
+ }
     }
 
     #[inline(never)]
@@ -419,7 +434,7 @@ impl<'a> Lifter<'a, '_> {
     }
 
     #[inline(never)]
-    fn terminator(&mut self, instruction: &Instruction, own: usize) -> Result<Lifted> {
+    fn terminator(&mut self, instruction: &Instruction, own: usize) -> Result<()> {
         let mut operands = SmallVec::<[Operand; 4]>::new();
         let op = match (instruction.kind, self.source.operands(instruction.operands)) {
             _ if let Some((ending, origin)) = self.frame.ending.take() => {
@@ -462,7 +477,7 @@ impl<'a> Lifter<'a, '_> {
         self.b.rewrite(state.terminator, op, &operands);
         self.b[state.terminator].origin = self.b.origin;
         self.b.keep(state.terminator);
-        Ok(Lifted::Nothing)
+        self.check_size()
     }
 
     fn switch(

@@ -223,7 +223,7 @@ impl Lifter<'_, '_> {
     /// These are calls in DXIL, and end their block in SPIR-V.
     fn end_hit(&mut self, op: Op) -> Result<Lifted> {
         self.expect_stage(&[AnyHitKHR])?;
-        if self.frame.leaves_next {
+        if self.frame.last_before_leaving == Some(self.b.origin) {
             self.frame.ending = Some((op, self.b.origin));
             return Ok(Lifted::Nothing);
         }

@@ -33,19 +33,21 @@ impl Survey {
                 if let TypeDef::Float(bits @ (16 | 64)) = module.types[instruction.ty] {
                     survey.floats[usize::from(bits == 64)] = true;
                 }
-                match (instruction.kind, module.operands(instruction.operands)) {
-                    (Kind::ExtractValue, &[aggregate, index @ ..8, ..]) => {
+                let operands = || module.operands(instruction.operands);
+                match instruction.kind {
+                    Kind::ExtractValue if let [aggregate, index @ ..8, ..] = *operands() => {
                         if let Some(members) = survey.extracted.get_mut(aggregate as usize) {
                             *members |= 1 << index;
                         }
                     }
-                    (Kind::Cast(_), &[source]) => survey.cast(module, instruction.ty, source),
-                    (Kind::Call, &[callee, ..]) if module.functions[callee as usize].defined => {
-                        calls.push((body.function, callee));
-                    }
-                    (Kind::Call, &[_, _, ref arguments @ ..]) => {
-                        survey.operation(module, instruction, arguments);
-                    }
+                    Kind::Cast(_) => survey.cast(module, instruction.ty, operands()[0]),
+                    Kind::Call => match *operands() {
+                        [callee, ..] if module.functions[callee as usize].defined => {
+                            calls.push((body.function, callee));
+                        }
+                        [_, _, ref arguments @ ..] => survey.operation(module, instruction, arguments),
+                        _ => {}
+                    },
                     _ => {}
                 }
             }

@@ -233,6 +233,7 @@ impl Decoder<'_, '_> {
     }
 
     /// An instruction without a result.
+    #[inline(always)]
     fn statement(&mut self, code: u32) -> Result<Kind> {
         Ok(match code {
             code::STORE => {
@@ -268,23 +269,23 @@ impl Decoder<'_, '_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, operand: u32) {
         self.reader.module.operands.push(operand);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn ty(&mut self) -> Result<TypeId> {
         self.reader.module.types.checked(self.fields.next()?)
     }
 
     /// The file's number for the next operand. A forward reference wraps around in 32 bits.
-    #[inline]
+    #[inline(always)]
     fn absolute(&mut self) -> Result<u32> {
         Ok(self.next.wrapping_sub(self.fields.next()? as u32))
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self) -> Result<ValueId> {
         let absolute = self.absolute()?;
         let id = self.reader.value_id(absolute.into());
@@ -299,6 +300,7 @@ impl Decoder<'_, '_> {
         self.reader.module.value(id).map_or_else(|| self.ty(), |value| Ok(value.ty))
     }
 
+    #[inline(always)]
     fn block(&mut self) -> Result<u32> {
         let block = self.fields.next()?;
         ensure!(block < self.blocks.into(), "block {block} is not one of the function's");
@@ -307,7 +309,7 @@ impl Decoder<'_, '_> {
         Ok(block as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     fn binary(&mut self) -> Result<(Kind, TypeId)> {
         let (ty, _) = (self.typed()?, self.value()?);
         let op = BinaryOp::decode(self.fields.next()?)?;
@@ -326,6 +328,7 @@ impl Decoder<'_, '_> {
         Ok((Kind::Binary(op), ty))
     }
 
+    #[inline(always)]
     fn compare(&mut self) -> Result<(Kind, TypeId)> {
         let (operand, _) = (self.typed()?, self.value()?);
         let predicate = Predicate::decode(self.fields.next()?)?;
@@ -338,7 +341,7 @@ impl Decoder<'_, '_> {
         Ok((Kind::Compare(predicate), ty))
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self) -> Result<TypeId> {
         const EXPLICIT_TYPE: u64 = 1 << 15;
         let (_attributes, convention) = (self.fields.next()?, self.fields.next()?);
@@ -373,7 +376,7 @@ impl Decoder<'_, '_> {
     }
 
     /// Takes the remaining operands as indexes into `ty`, and gives the type that they lead to.
-    #[inline]
+    #[inline(always)]
     fn literal_path(&mut self, mut ty: TypeId) -> Result<TypeId> {
         loop {
             let (index, types) = (self.fields.word()?, &self.reader.module.types);
@@ -389,6 +392,7 @@ impl Decoder<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn vector(&mut self, code: u32) -> Result<(Kind, TypeId)> {
         let vector = self.typed()?;
         let TypeDef::Vector { element, .. } = self.reader.module.types[vector] else {
@@ -408,6 +412,7 @@ impl Decoder<'_, '_> {
         })
     }
 
+    #[inline(always)]
     fn alloca(&mut self) -> Result<TypeId> {
         const EXPLICIT_TYPE: u64 = 1 << 6;
         let (ty, _count_type, count) = (self.ty()?, self.ty()?, self.fields.next()?);
@@ -420,6 +425,7 @@ impl Decoder<'_, '_> {
         types.pointer(ty, 0)
     }
 
+    #[inline(always)]
     fn gep(&mut self) -> Result<TypeId> {
         self.marks.set(Marks::INBOUNDS, self.fields.next()? != 0);
         let (_pointee, pointer) = (self.ty()?, self.typed()?);
@@ -441,6 +447,7 @@ impl Decoder<'_, '_> {
     }
 
     /// The last operands of a load or store.
+    #[inline(always)]
     fn access(&mut self) -> Result<()> {
         self.alignment = self.fields.next()? as u8 & 31;
         self.marks.set(Marks::VOLATILE, self.fields.next()? != 0);

@@ -125,6 +125,8 @@ pub struct Function {
     pub parameters: Run,
     pub internal: bool,
     pub defined: bool,
+    /// Whether its name is that of a `dx.op` operation.
+    pub is_operation: bool,
     pub attributes: Attributes,
     pub span: Span,
     /// Its index in [`Module::bodies`], once that has been read.

@@ -261,6 +261,7 @@ impl Reader<'_> {
             parameters,
             internal: is_internal(linkage),
             defined: prototype == 0,
+            is_operation: false,
             attributes: attributes.unwrap_or_default(),
             span: self.stream.span,
             body: None,
@@ -313,7 +314,11 @@ impl Reader<'_> {
             let (value, module) = (self.value_id(id.into()), &mut self.module);
             match module.value(value).map(|value| value.kind) {
                 Some(ValueKind::Global(index)) => module.globals[index as usize].name = name,
-                Some(ValueKind::Function(index)) => module.functions[index as usize].name = name,
+                Some(ValueKind::Function(index)) => {
+                    let is_operation = module.bytes(name).starts_with(b"dx.op.");
+                    let function = &mut module.functions[index as usize];
+                    (function.name, function.is_operation) = (name, is_operation);
+                }
                 Some(_) => module.value_names.push((value, name)),
                 None => bail!("value {id} is not defined"),
             }

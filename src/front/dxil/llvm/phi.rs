@@ -13,6 +13,7 @@ impl Module {
 }
 
 impl Decoder<'_, '_> {
+    #[inline(always)]
     pub(super) fn phi(&mut self) -> Result<TypeId> {
         let count = self.fields.0.len();
         ensure!(count % 2 == 1, "its operand count is even ({count}): it takes a type, then pairs");
