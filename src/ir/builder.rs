@@ -109,6 +109,7 @@ impl<'m> Builder<'m> {
     }
 
     /// A phi of `block`. To fill it in later, give no inputs and then [`Module::rewrite`] it.
+    #[inline]
     pub fn phi(&mut self, block: Block, ty: Type, inputs: &[(Value, Block)]) -> Value {
         let mut operands = SmallVec::<[Operand; 8]>::new();
         for &(value, from) in inputs {

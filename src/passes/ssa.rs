@@ -234,7 +234,8 @@ impl Ssa {
         if any_variable {
             for value in module.body(function) {
                 let inst = &module[value];
-                let direct = accessed_variable(inst).is_some() && !inst.flags.contains(Flags::PINNED);
+                let direct =
+                    accessed_variable(inst).is_some() && !inst.flags.contains(Flags::PINNED);
                 for escaped in module.args(value).skip(direct.into()) {
                     if let Some(slot) = self.slot_of.get_mut(escaped.index()) {
                         *slot = NONE;

@@ -47,7 +47,9 @@ impl Opcode {
         else {
             return None;
         };
-        Self::decode(module.number(code).filter(|_| module.functions[callee as usize].is_operation)?)
+        Self::decode(
+            module.number(code).filter(|_| module.functions[callee as usize].is_operation)?,
+        )
     }
 }
 

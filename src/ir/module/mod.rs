@@ -248,9 +248,9 @@ impl Module {
         self.insts.push(make());
         match self.blocks.get_mut(block.index()) {
             Some(BlockData { insts: list, .. }) if has_room(list) => {
- list.push(value);
- value
- }
+                list.push(value);
+                value
+            }
             _ => self.list_growing(block, value),
         }
     }

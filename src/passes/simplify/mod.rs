@@ -129,7 +129,12 @@ fn look_at_args(module: &Module, value: Value) -> (Sight, usize) {
 
 /// Applies the rules, and returns whether the instruction stays.
 #[inline(never)]
-fn rewrite(module: &mut Module, block: Block, value: Value, added: &mut Vec<(Value, Value)>) -> bool {
+fn rewrite(
+    module: &mut Module,
+    block: Block,
+    value: Value,
+    added: &mut Vec<(Value, Value)>,
+) -> bool {
     let Inst { op, flags, ty, origin, .. } = module[value];
     if op == Op::BranchConditional {
         rules::branch(module, value);

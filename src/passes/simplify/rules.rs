@@ -55,7 +55,8 @@ impl Sight {
     #[inline(always)]
     fn wanted_by(op: Op) -> Self {
         static TABLE: [Sight; Op::ALL.len()] = by_op!(|op| match (op, op.effect(), op.typing()) {
-            (Op::Bitcast | Op::CopyObject | Op::CompositeConstruct | Op::Select, ..) => Sight::all(),
+            (Op::Bitcast | Op::CopyObject | Op::CompositeConstruct | Op::Select, ..) =>
+                Sight::all(),
             (Op::CompositeExtract, ..) => Sight::COMPOSITE,
             (Op::BranchConditional, ..) => Sight::NEGATION,
             (_, _, Typing::Other) => Sight::empty(),
@@ -75,7 +76,8 @@ impl Sight {
                 Some(&[x, y, _]) if wanted == Self::CONSTANT && self.contains(Self::VARYING) => {
                     let bits = |it: Operand| module.constant_bits(it.value()?);
                     !inst.ty.is_float()
-                        && (self.contains(Self::ASSOCIATIVE) && matches!(inst.op, Op::IAdd | Op::BitwiseAnd)
+                        && (self.contains(Self::ASSOCIATIVE)
+                            && matches!(inst.op, Op::IAdd | Op::BitwiseAnd)
                             || bits(y).or_else(|| bits(x)).is_some_and(may_be_neutral))
                 }
                 Some(&[Operand::Value(arg), ..]) if inst.op == Op::Bitcast => {

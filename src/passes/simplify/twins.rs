@@ -60,7 +60,9 @@ impl Twins {
         let nodes = &mut self.nodes[..];
         let previous = match nodes.get(newest) {
             Some(node) => node.last,
-            None if module[value].op == Op::Handle => self.handles[module.literal(value, 0) as usize],
+            None if module[value].op == Op::Handle => {
+                self.handles[module.literal(value, 0) as usize]
+            }
             None => return None,
         };
         let (mut other, mut left) = (previous, SEARCHED);

@@ -126,10 +126,12 @@ impl<'a> Lifter<'a, '_> {
             }
         }
         self.b.flags = Flags::empty();
+        let mut operands = Vec::new();
         for open in std::mem::take(&mut self.frame.phis) {
             let instruction = &self.source.instructions[open.instruction];
             self.b.origin = self.b[open.phi].origin;
-            self.close_phi(instruction, open).map_err(|error| self.placed(error, instruction))?;
+            self.close_phi(instruction, open, &mut operands)
+                .map_err(|error| self.placed(error, instruction))?;
         }
         Ok(())
     }
@@ -272,7 +274,9 @@ impl<'a> Lifter<'a, '_> {
         let precise = marks.contains(Marks::PRECISE)
             | (instruction.kind != Kind::Call) & !marks.contains(Marks::FAST)
             | self.program.flags.contains(ShaderFlags::DISABLE_MATH_REFACTORING);
-        let relaxed = self.survey.floats[0] && !self.native_16 && self.source.types[instruction.ty] == TypeDef::Float(16);
+        let relaxed = self.survey.floats[0]
+            && !self.native_16
+            && self.source.types[instruction.ty] == TypeDef::Float(16);
         self.b.flags = Flags::empty();
         self.b.flags.set(Flags::PRECISE, precise);
         self.b.flags.set(Flags::RELAXED, relaxed);
@@ -312,9 +316,9 @@ impl<'a> Lifter<'a, '_> {
             (kind, operands) => self.rearrange(kind, operands, ty).map(Into::into),
         };
         match lifted {
- Ok(ref lifted) => self.define(instruction, lifted),
- Err(error) => Err(error),
- }
+            Ok(ref lifted) => self.define(instruction, lifted),
+            Err(error) => Err(error),
+        }
     }
 
     #[inline(never)]
@@ -383,7 +387,12 @@ impl<'a> Lifter<'a, '_> {
         self.with_index(model?, phi)
     }
 
-    fn close_phi(&mut self, instruction: &Instruction, open: OpenPhi) -> Result<()> {
+    fn close_phi(
+        &mut self,
+        instruction: &Instruction,
+        open: OpenPhi,
+        operands: &mut Vec<Operand>,
+    ) -> Result<()> {
         let mut missing = 0;
         for &from in
             self.cfg.predecessors(open.block).iter().filter(|&&it| self.cfg.is_reachable(it))
@@ -394,7 +403,7 @@ impl<'a> Lifter<'a, '_> {
         }
         let own =
             instruction.result.map_or(Lifted::Nothing, |result| self.values[result as usize].0);
-        let mut operands = SmallVec::<[Operand; 8]>::new();
+        operands.clear();
         for pair in self.source.operands(instruction.operands).chunks_exact(2) {
             let (from, state) =
                 (self.frame.target(pair[1]), &mut self.frame.blocks[pair[1] as usize]);
@@ -413,11 +422,10 @@ impl<'a> Lifter<'a, '_> {
             self.b[last].insts.pop();
             let value = self.incoming(own, pair[0], self.b.ty(open.phi));
             self.b.keep(terminator);
-            operands.push(value?.into());
-            operands.push(last.into());
+            operands.extend([Operand::Value(value?), last.into()]);
         }
         ensure!(missing == 0, "it has no value for one of its block's predecessors");
-        self.b.rewrite(open.phi, Op::Phi, &operands);
+        self.b.rewrite(open.phi, Op::Phi, operands);
         Ok(())
     }
 
@@ -427,7 +435,7 @@ impl<'a> Lifter<'a, '_> {
         }
         if let Lifted::Value(_) = own {
             let value = self.value(id)?;
-            return self.reinterpret(value, ty);
+            return if self.b.ty(value) == ty { Ok(value) } else { self.reinterpret(value, ty) };
         }
         let choice = self.lifted(id)?;
         self.varying_index(own, choice)

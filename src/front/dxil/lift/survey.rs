@@ -45,7 +45,9 @@ impl Survey {
                         [callee, ..] if module.functions[callee as usize].defined => {
                             calls.push((body.function, callee));
                         }
-                        [_, _, ref arguments @ ..] => survey.operation(module, instruction, arguments),
+                        [_, _, ref arguments @ ..] => {
+                            survey.operation(module, instruction, arguments)
+                        }
                         _ => {}
                     },
                     _ => {}

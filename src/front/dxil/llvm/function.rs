@@ -191,9 +191,8 @@ impl Decoder<'_, '_> {
             }
             code::CMP2 => self.compare()?,
             code::VSELECT => {
-                let start = self.reader.module.operands.len();
                 let (ty, _, _) = (self.typed()?, self.value()?, self.typed()?);
-                self.reader.module.operands[start..].rotate_right(1);
+                self.put_condition_first();
                 (Kind::Select, ty)
             }
             code::EXTRACTVAL => {
@@ -248,11 +247,10 @@ impl Decoder<'_, '_> {
                 Kind::Return
             }
             code::BR => {
-                let start = self.reader.module.operands.len();
                 self.block()?;
                 if !self.fields.0.is_empty() {
                     let _ = (self.block()?, self.value()?);
-                    self.reader.module.operands[start..].rotate_right(1);
+                    self.put_condition_first();
                 }
                 Kind::Branch
             }
@@ -272,6 +270,14 @@ impl Decoder<'_, '_> {
     #[inline(always)]
     pub fn push(&mut self, operand: u32) {
         self.reader.module.operands.push(operand);
+    }
+
+    /// A record has a condition after its two choices.
+    #[inline(always)]
+    fn put_condition_first(&mut self) {
+        if let [.., then, otherwise, condition] = &mut self.reader.module.operands[..] {
+            (*then, *otherwise, *condition) = (*condition, *then, *otherwise);
+        }
     }
 
     #[inline(always)]
@@ -297,7 +303,10 @@ impl Decoder<'_, '_> {
     #[inline(always)]
     fn typed(&mut self) -> Result<TypeId> {
         let id = self.value()?;
-        self.reader.module.value(id).map_or_else(|| self.ty(), |value| Ok(value.ty))
+        match self.reader.module.values.get(id as usize) {
+            Some(value) => Ok(value.ty),
+            None => self.ty(),
+        }
     }
 
     #[inline(always)]
@@ -323,8 +332,8 @@ impl Decoder<'_, '_> {
             }
             _ => (Marks::EXACT, Marks::empty()),
         };
-        self.marks.set(first, flags & 1 != 0);
-        self.marks.set(second, flags & 2 != 0);
+        let marked = |marks, bit: u64| if flags & bit != 0 { marks } else { Marks::empty() };
+        self.marks = marked(first, 1) | marked(second, 2);
         Ok((Kind::Binary(op), ty))
     }
 
@@ -359,17 +368,18 @@ impl Decoder<'_, '_> {
         let (given, taken) = (self.fields.0.len(), parameters.len as usize);
         ensure!(given == taken, "it has {given} arguments for {taken} parameters");
         let Reader { module, shared_values, local_shift, .. } = self.reader;
-        let (types, next) = (&module.types, self.next);
-        if *local_shift == 0 {
+        let (types, next, shared_values, local_shift) =
+            (&module.types, self.next, *shared_values, *local_shift);
+        if local_shift == 0 {
             module
                 .operands
-                .extend(self.fields.0.iter().map(|&back| next.wrapping_sub(back as u32)));
+                .extend(self.fields.0.iter().map(move |&back| next.wrapping_sub(back as u32)));
             return Ok(result);
         }
         let arguments = self.fields.0.iter().zip(types.list(parameters)).map(|(&back, &ty)| {
             let id = next.wrapping_sub(back as u32);
-            let is_local = id >= *shared_values && types[ty] != TypeDef::Metadata;
-            if is_local { id.saturating_add(*local_shift) } else { id }
+            let is_local = id >= shared_values && types[ty] != TypeDef::Metadata;
+            if is_local { id.saturating_add(local_shift) } else { id }
         });
         module.operands.extend(arguments);
         Ok(result)
