@@ -10,7 +10,7 @@
 use rspirv::spirv::StorageClass;
 
 use crate::ir::{
-    Block, Cfg, Flags, Function, Inst, Module, Note, Op, Operand, Reason, Type, TypeDef, Value,
+    Block, Cfg, Flags, Function, Module, Note, Op, Operand, Reason, Type, TypeDef, Value,
 };
 use crate::spare::{self, Spare};
 
@@ -26,6 +26,7 @@ enum Def {
 }
 
 /// A variable that is being promoted.
+// At this size, a shift finds one.
 #[repr(align(32))]
 struct Slot {
     variable: Value,
@@ -186,10 +187,13 @@ pub(super) fn retyped_at_end(module: &mut Module, block: Block, value: Value, ty
     })
 }
 
-/// What a load or store goes through, unless it has a long list of memory operands.
+/// What a load or store goes through.
 #[inline(always)]
-fn accessed_variable(inst: &Inst) -> Option<Value> {
-    if matches!(inst.op, Op::Load | Op::Store) { inst.first_arg() } else { None }
+fn accessed_variable(module: &Module, value: Value) -> Option<Value> {
+    match module[value].op {
+        Op::Load | Op::Store => module[value].first_arg().or_else(|| module.args(value).next()),
+        _ => None,
+    }
 }
 
 impl Ssa {
@@ -235,7 +239,7 @@ impl Ssa {
             for value in module.body(function) {
                 let inst = &module[value];
                 let direct =
-                    accessed_variable(inst).is_some() && !inst.flags.contains(Flags::PINNED);
+                    matches!(inst.op, Op::Load | Op::Store) && !inst.flags.contains(Flags::PINNED);
                 for escaped in module.args(value).skip(direct.into()) {
                     if let Some(slot) = self.slot_of.get_mut(escaped.index()) {
                         *slot = NONE;
@@ -311,13 +315,12 @@ impl Ssa {
         let (slot_of, slots) = (&self.slot_of[..], &mut self.slots[..]);
         for &block in cfg.order() {
             for &value in &module[block].insts {
-                let inst = &module[value];
-                if let Some(variable) = accessed_variable(inst)
+                if let Some(variable) = accessed_variable(module, value)
                     && let Some(&slot) = slot_of.get(variable.index())
                     && let Some(slot) = slots.get_mut(slot as usize)
                     && slot.writer != block
                 {
-                    if inst.op == Op::Load {
+                    if module[value].op == Op::Load {
                         slot.crosses_blocks = true;
                     } else {
                         slot.writer = block;
@@ -396,12 +399,12 @@ impl Ssa {
         let mut insts = std::mem::take(&mut module[block].insts);
         let (places, mut kept) = (&mut insts[..], 0);
         for at in 0..places.len() {
-            let (value, inst) = (places[at], &module[places[at]]);
-            if let Some(variable) = accessed_variable(inst)
+            let value = places[at];
+            if let Some(variable) = accessed_variable(module, value)
                 && let Some(&index) = self.slot_of.get(variable.index())
                 && let Some(slot) = self.slots.get_mut(index as usize)
             {
-                if inst.op == Op::Store {
+                if module[value].op == Op::Store {
                     let stored = module.resolve(module.arg(value, 1));
                     module.remove(value, None, Reason::Promoted);
                     slot.define(index, block, Def::Value(stored), &mut self.undo);

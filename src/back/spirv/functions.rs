@@ -121,8 +121,8 @@ impl Emitter {
             let form = &FORMS[inst.op as usize];
             match inst.short_operands() {
                 Some([x, y, z]) if form.is_plain => {
-                    // They are read late, so that few are held across the calls that declare.
                     let head = self.head(module, value, inst, form, inst.ty != Type::VOID);
+                    // Read only now, they need not be held across the calls that declare.
                     let operands =
                         [self.word(module, *x), self.word(module, *y), self.word(module, *z)];
                     let start = head.write(&mut self.code, operands, inst.short_count());
@@ -168,7 +168,10 @@ impl Emitter {
         let start = head.write(&mut self.code, [0; 3], 0);
         self.code.reopen(start);
         for &operand in operands {
-            let word = self.word(module, operand);
+            let word = match operand {
+                Operand::Block(block) => self.block_id(block),
+                _ => self.word(module, operand),
+            };
             self.code.word(word);
         }
         self.code.end_for(Some(value.into()), inst.origin);

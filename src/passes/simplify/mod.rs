@@ -6,10 +6,12 @@
 
 mod dead;
 mod rules;
+mod sight;
 mod twins;
 
 use dead::Sweeper;
-use rules::{Rewrite, Sight};
+use rules::Rewrite;
+use sight::Sight;
 use twins::Twins;
 
 use crate::ir::{
@@ -23,8 +25,8 @@ struct Simplifier {
     sweeper: Sweeper,
     /// Blocks are numbered as they are visited. This is the number of the function's first.
     first_place: u32,
-    /// What the rules added to the block that is being visited, each with the one it goes ahead of.
-    added: Vec<(Value, Value)>,
+    /// What the rules added to the block that is being visited, each after so many that stay.
+    added: Vec<(usize, Value)>,
 }
 
 #[inline(never)]
@@ -68,22 +70,21 @@ impl Simplifier {
             cfg.is_some_and(|cfg| above(cfg).is_some_and(|above| cfg.dominates(above, block)))
         };
         twins.cover(module);
-        let mut values = std::mem::take(&mut module[block].insts);
-        // What is removed stays in the list until the sweep.
-        for &value in &values {
+        let (mut values, mut kept) = (std::mem::take(&mut module[block].insts), 0);
+        let places = &mut values[..];
+        for at in 0..places.len() {
+            let value = places[at];
             let (mut sight, mut newest) = look_at_args(module, value);
             if sight.contains(Sight::REMOVED) {
                 module.replace_operands(value);
                 (sight, newest) = look_at_args(module, value);
             }
             let inst = &module[value];
-            let is_pure = inst.op.effect() == Effect::Pure;
-            let merges = match inst.flags & (Flags::INVARIANT | Flags::PINNED) {
-                Flags::INVARIANT => true,
-                flags => is_pure && flags.is_empty(),
-            };
+            let merges = (inst.op.effect() == Effect::Pure
+                || inst.flags.contains(Flags::INVARIANT))
+                && !inst.flags.contains(Flags::PINNED);
             if sight.invites_rules(module, inst) {
-                let stays = rewrite(module, block, value, &mut self.added);
+                let stays = rewrite(module, block, value, &mut self.added, kept);
                 twins.cover(module);
                 if !stays {
                     continue;
@@ -95,28 +96,31 @@ impl Simplifier {
                     twins.find_or_add(module, value, newest, first + rank, dominates)
             {
                 module.remove(value, Some(twin), Reason::Merged);
+                continue;
             }
+            places[kept] = value;
+            kept += 1;
         }
-        if !self.added.is_empty() {
-            insert(&mut values, &mut self.added);
-        }
-        module[block].insts = values;
+        values.truncate(kept);
+        module[block].insts =
+            if self.added.is_empty() { values } else { merged(&values, &mut self.added) };
     }
 }
 
-/// Puts each of `added`, which is in the order of `values`, ahead of its user.
+/// `values` with each of `added` at its place among them.
 #[inline(never)]
-fn insert(values: &mut Vec<Value>, added: &mut Vec<(Value, Value)>) {
-    let mut end = values.len();
-    values.resize(end + added.len(), Value(0));
-    while let Some((new, user)) = added.pop() {
-        let at = values[..end].iter().rposition(|&value| value == user).unwrap_or(end);
-        values.copy_within(at..end, at + added.len() + 1);
-        (values[at + added.len()], end) = (new, at);
+fn merged(values: &[Value], added: &mut Vec<(usize, Value)>) -> Vec<Value> {
+    let (mut all, mut copied) = (Vec::with_capacity(values.len() + added.len()), 0);
+    for (place, new) in added.drain(..) {
+        all.extend_from_slice(&values[copied..place]);
+        all.push(new);
+        copied = place;
     }
+    all.extend_from_slice(&values[copied..]);
+    all
 }
 
-/// What kinds of operands an instruction has, and the id of the newest; past all ids if it has none.
+/// What kinds of operands an instruction has, and the id of the newest, or `usize::MAX`.
 #[inline(always)]
 fn look_at_args(module: &Module, value: Value) -> (Sight, usize) {
     let (mut sight, mut newest) = (Sight::empty(), -1);
@@ -127,13 +131,14 @@ fn look_at_args(module: &Module, value: Value) -> (Sight, usize) {
     (sight, newest as usize)
 }
 
-/// Applies the rules, and returns whether the instruction stays.
+/// Applies the rules, and returns whether the instruction stays. What they add is for `place`.
 #[inline(never)]
 fn rewrite(
     module: &mut Module,
     block: Block,
     value: Value,
-    added: &mut Vec<(Value, Value)>,
+    added: &mut Vec<(usize, Value)>,
+    place: usize,
 ) -> bool {
     let Inst { op, flags, ty, origin, .. } = module[value];
     if op == Op::BranchConditional {
@@ -147,7 +152,7 @@ fn rewrite(
     (b.block, b.origin) = (block, origin);
     let outcome = rules::apply(&mut b, value);
     if !b[block].insts.is_empty() {
-        added.extend(b[block].insts.drain(..).map(|new| (new, value)));
+        added.extend(b[block].insts.drain(..).map(|new| (place, new)));
     }
     let (replacement, reason) = match outcome {
         Rewrite::Constant(constant) => (constant, Reason::Folded),

@@ -2,9 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{
-    Builder, Effect, Inst, Module, Op, Operand, Origin, Scalar, Type, Typing, Value, by_op, eval,
-};
+use crate::ir::{Builder, Inst, Module, Op, Operand, Origin, Scalar, Type, Value, eval};
 use crate::passes::ssa::retyped;
 
 pub(super) enum Rewrite {
@@ -14,89 +12,8 @@ pub(super) enum Rewrite {
     Existing(Value),
 }
 
-bitflags::bitflags! {
-    /// What an operand is to the rules. Most instructions have none that a rule could use.
-    #[derive(Clone, Copy, PartialEq, Eq)]
-    pub(super) struct Sight: u8 {
-        /// Not a scalar constant.
-        const VARYING = 1;
-        const REMOVED = 1 << 1;
-        const CONSTANT = 1 << 2;
-        const NEGATION = 1 << 3;
-        const SELECTION = 1 << 4;
-        const COMPOSITE = 1 << 5;
-        /// What a bitcast may be replaced by or look through.
-        const UNTYPED = 1 << 6;
-        /// An operation whose constant may join that of its user.
-        const ASSOCIATIVE = 1 << 7;
-    }
-}
-
-impl Sight {
-    #[inline(always)]
-    pub fn of(op: Op) -> Self {
-        static TABLE: [Sight; Op::ALL.len()] = by_op!(|op| match op {
-            Op::Constant | Op::ConstantNull => Sight::CONSTANT,
-            _ => Sight::VARYING.union(match op {
-                Op::Removed => Sight::REMOVED,
-                Op::FNegate | Op::SNegate | Op::Not | Op::LogicalNot => Sight::NEGATION,
-                Op::Select => Sight::SELECTION,
-                Op::CompositeConstruct | Op::ConstantComposite | Op::CompositeInsert =>
-                    Sight::COMPOSITE,
-                Op::Bitcast | Op::Undef => Sight::UNTYPED,
-                Op::IAdd | Op::BitwiseAnd => Sight::ASSOCIATIVE,
-                _ => Sight::empty(),
-            }),
-        });
-        TABLE[op as usize]
-    }
-
-    /// No rule applies to `op` unless it has one of these operands.
-    #[inline(always)]
-    fn wanted_by(op: Op) -> Self {
-        static TABLE: [Sight; Op::ALL.len()] = by_op!(|op| match (op, op.effect(), op.typing()) {
-            (Op::Bitcast | Op::CopyObject | Op::CompositeConstruct | Op::Select, ..) =>
-                Sight::all(),
-            (Op::CompositeExtract, ..) => Sight::COMPOSITE,
-            (Op::BranchConditional, ..) => Sight::NEGATION,
-            (_, _, Typing::Other) => Sight::empty(),
-            (_, Effect::Pure, _) => Sight::CONSTANT.union(Sight::NEGATION).union(Sight::SELECTION),
-            _ => Sight::empty(),
-        });
-        TABLE[op as usize]
-    }
-
-    /// Whether a rule may apply to an instruction with these operands.
-    #[inline(always)]
-    pub fn invites_rules(self, module: &Module, inst: &Inst) -> bool {
-        let wanted = self & Self::wanted_by(inst.op);
-        !wanted.is_empty()
-            && match inst.short_operands() {
-                // Of arithmetic with one constant among its operands, little can be rewritten.
-                Some(&[x, y, _]) if wanted == Self::CONSTANT && self.contains(Self::VARYING) => {
-                    let bits = |it: Operand| module.constant_bits(it.value()?);
-                    !inst.ty.is_float()
-                        && (self.contains(Self::ASSOCIATIVE)
-                            && matches!(inst.op, Op::IAdd | Op::BitwiseAnd)
-                            || bits(y).or_else(|| bits(x)).is_some_and(may_be_neutral))
-                }
-                Some(&[Operand::Value(arg), ..]) if inst.op == Op::Bitcast => {
-                    self.intersects(Self::CONSTANT | Self::SELECTION | Self::UNTYPED)
-                        || module[arg].ty == inst.ty
-                }
-                _ => true,
-            }
-    }
-}
-
-/// Whether it is 0, 1, or all ones in some type.
-#[inline(always)]
-fn may_be_neutral(bits: u64) -> bool {
-    bits <= 1 || bits as u8 == u8::MAX
-}
-
 /// Instructions that a rule needs go to the builder's block, ahead of `value`. A rule is tried only
-/// if [`Sight::wanted_by`] lists what it looks for.
+/// if [`sight`](super::sight) lets through what it looks for.
 #[inline(always)]
 pub(super) fn apply(b: &mut Builder, value: Value) -> Rewrite {
     let Inst { op, ty, .. } = b[value];

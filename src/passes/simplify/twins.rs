@@ -47,7 +47,8 @@ impl Twins {
         }
     }
 
-    /// A twin of `value` at its own `place`, or at one that `dominates` accepts.
+    /// A twin of `value` at its own `place`, or at one that `dominates` accepts. `newest` is the id
+    /// of its newest operand, and past all ids if it has none.
     #[inline(always)]
     pub fn find_or_add(
         &mut self,

@@ -138,3 +138,15 @@ fn a_failed_lift_keeps_descriptors_and_blocks() {
     assert_eq!((module.descriptors.len(), module.entry_points.len()), (4, 1));
     assert!(module.functions[0].blocks.len() > 4);
 }
+
+#[test]
+fn a_local_becomes_a_value_although_its_accesses_are_aligned() {
+    let input = Shader {
+        globals: "%to_local = OpTypePointer Function %vec4",
+        body: "%local = OpVariable %to_local Function  OpStore %local %ones Aligned 16
+            %held = OpLoad %vec4 %local Aligned 16  OpStore %out %held",
+        ..Shader::default()
+    };
+    let module = after("ssa", &input.assemble()).unwrap();
+    assert_eq!((count(&module, Op::Load), count(&module, Op::Store)), (0, 1));
+}
