@@ -5,7 +5,7 @@
 //! is what most of its inputs and users ask for. Booleans are recovered by `simplify`.
 
 use super::ssa::{retyped, retyped_at_end};
-use crate::ir::{Block, Builder, Module, Op, Operand, Type, Value};
+use crate::ir::{Block, Builder, Inst, Module, Op, Operand, Type, Value};
 
 /// A union-find forest over the values that only pass bits on.
 struct Webs {
@@ -38,7 +38,8 @@ impl Webs {
                 members.push(Member { value, parent: members.len() as u32, votes: 0 });
             }
         };
-        for (value, inst) in module.instructions() {
+        let matters = |(_, inst): &(_, &Inst)| matches!(inst.op, Op::Select | Op::Bitcast);
+        for (value, inst) in module.instructions().filter(matters) {
             match inst.op {
                 Op::Select if varies(value) => add(value),
                 Op::Bitcast if inst.ty == Type::F32 => casts.push(value),

@@ -22,7 +22,7 @@ fn row(work: &str, measured: String, goal: &str) {
 }
 
 fn beside([ours, theirs]: [f64; 2]) -> String {
-    format!("{} against {}: {:.1}x", time(ours), time(theirs), theirs / ours)
+    format!("{} against {}: {:.2}x", time(ours), time(theirs), theirs / ours)
 }
 
 #[track_caller]

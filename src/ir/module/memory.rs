@@ -53,7 +53,7 @@ impl Module {
         self.names.reserve(16);
         self.annotations.reserve(16);
         self.variables.reserve(16);
-        self.blocks.reserve((count / 64).max(4));
+        self.blocks.reserve((count / 16).max(4));
     }
 
     /// Makes it empty, and keeps its memory.

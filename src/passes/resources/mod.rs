@@ -67,41 +67,35 @@ fn may_change(module: &Module, value: Value) -> bool {
     }
 }
 
+#[inline(always)]
+fn first_to_change(module: &Module, values: &[Value]) -> Option<usize> {
+    values.iter().position(|&value| may_change(module, value))
+}
+
 impl Lowering<'_> {
     fn block(&mut self, block: Block) -> Result<()> {
-        if !self.b[block].insts.iter().any(|&value| may_change(&self.b, value)) {
-            return Ok(());
-        }
+        let Some(first) = first_to_change(&self.b, &self.b[block].insts) else { return Ok(()) };
         self.b.block = block;
-        let (mut values, mut kept) = (self.b.new_list(), self.b.new_list());
-        std::mem::swap(&mut values, &mut self.b[block].insts);
-        kept.reserve(values.len() + 8);
-        for &value in &values {
-            if !may_change(&self.b, value) || self.lower_after(value, &mut kept)? {
-                kept.push(value);
+        let mut values = self.b.new_list();
+        values.extend_from_slice(&self.b[block].insts[first..]);
+        self.b[block].insts.truncate(first);
+        let mut rest = &values[..];
+        while let [value, ref after @ ..] = *rest {
+            let origin = self.b[value].origin;
+            self.b.origin = origin;
+            let stays = self.lower(value).map_err(|error| error.in_row(origin))?;
+            if !stays {
+                self.lowered.push(value);
             }
+            let end = 1 + first_to_change(&self.b, after).unwrap_or(after.len());
+            self.b[block].insts.extend_from_slice(&rest[usize::from(!stays)..end]);
+            rest = &rest[end..];
         }
-        let emptied = std::mem::replace(&mut self.b[block].insts, kept);
         self.b.keep_list(values);
-        self.b.keep_list(emptied);
         Ok(())
     }
 
-    /// Returns whether the instruction stays. What must go ahead of it is added to `kept`.
-    #[inline(never)]
-    fn lower_after(&mut self, value: Value, kept: &mut Vec<Value>) -> Result<bool> {
-        let (origin, block) = (self.b[value].origin, self.b.block);
-        self.b.origin = origin;
-        let stays = self.lower(value).map_err(|error| error.in_row(origin))?;
-        if !self.b[block].insts.is_empty() {
-            kept.append(&mut self.b[block].insts);
-        }
-        if !stays {
-            self.lowered.push(value);
-        }
-        Ok(stays)
-    }
-
+    /// Returns whether the instruction stays. What must go ahead of it is appended to its block.
     #[inline(always)]
     fn lower(&mut self, value: Value) -> Result<bool> {
         let op = self.b[value].op;

@@ -1,6 +1,6 @@
 //! Tells from an instruction's operands whether any of the [rules](super::rules) may apply to it.
 
-use crate::ir::{Effect, Inst, Module, Op, Operand, Typing, by_op};
+use crate::ir::{Effect, Inst, Module, Op, Operand, Type, Typing, by_op};
 
 bitflags::bitflags! {
     /// What operands are to the rules. Most instructions have none that a rule could use.
@@ -72,6 +72,11 @@ impl Sight {
                     self.intersects(Self::CONSTANT | Self::SELECTION | Self::UNTYPED)
                         || module[arg].ty == inst.ty
                 }
+                Some(&[Operand::Value(test), then, otherwise]) if inst.op == Op::Select => {
+                    Self::of(module[test].op).intersects(Self::CONSTANT | Self::NEGATION)
+                        || then == otherwise
+                        || inst.ty == Type::BOOL
+                }
                 _ => true,
             }
     }
@@ -87,7 +92,7 @@ fn may_be_neutral(bits: u64) -> bool {
 mod tests {
     use super::super::rules::{self, Rewrite};
     use super::*;
-    use crate::ir::{Builder, Type, Value};
+    use crate::ir::{Builder, Value};
 
     const TYPES: [Type; 7] =
         [Type::BOOL, Type::U8, Type::U16, Type::U32, Type::U64, Type::F32, Type::F64];
@@ -119,7 +124,7 @@ mod tests {
     fn no_rule_applies_to_what_is_passed_over() {
         let (random, mut passed_over) = (&mut fastrand::Rng::with_seed(1), 0);
         let is_arithmetic = |op: &&Op| op.effect() == Effect::Pure && op.typing() != Typing::Other;
-        for &op in Op::ALL.iter().filter(is_arithmetic).chain(&[Op::Bitcast; 4]) {
+        for &op in Op::ALL.iter().filter(is_arithmetic).chain(&[Op::Bitcast, Op::Select]) {
             let mut module = Module::default();
             let b = &mut Builder::new(&mut module);
             let function = b.declare_function(Type::VOID, true);
