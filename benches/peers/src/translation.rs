@@ -62,6 +62,9 @@ pub fn run(setup: &Setup) {
         for (which, least) in [("", 0), (", over 8 KB", LARGE_BYTES)] {
             let times: Vec<[f64; 2]> =
                 all.iter().filter(|file| file.0 > least).map(|file| file.1).collect();
+            if times.is_empty() {
+                continue;
+            }
             let [ours, theirs] =
                 [0, 1].map(|side| geometric_mean(times.iter().map(|pair| pair[side])));
             let [our_total, their_total] =
