@@ -43,7 +43,8 @@ impl<'a> Results<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Address {
-    /// A byte of a buffer or image.
+    /// A byte of a buffer or image. `u32::MAX` stands for an offset that does not fit, and for a
+    /// texel that is out of bounds.
     Resource(ResourceId, u32),
     /// A scalar of what the workgroup shares, with its variables counted in sequence.
     Shared(u32),

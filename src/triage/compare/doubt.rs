@@ -1,13 +1,10 @@
 //! Drops the mismatches that rounding, or the order of lanes, may explain.
 
-use rspirv::spirv::Decoration;
-
-use super::Side;
 use super::mismatch::{Mismatch, Spot, Tally};
 use super::order::Order;
 use super::trial::{Bench, Manner, OTHER, SOURCE, Trial};
 use crate::exec::{Contraction, Record, Role, Run, Word};
-use crate::ir::{Flags, ImageAction, ImageForm, Op, Scalar, Stage, Typing, eval};
+use crate::ir::{Flags, Op, Scalar, Typing, eval};
 
 /// How far apart two floats that are not precise may be, in units of the last place.
 const TOLERANCE_ULPS: f64 = 16.0;
@@ -93,8 +90,10 @@ impl Bench<'_> {
                 "lanes race for the same memory, and the two sides take them in different orders";
             return Judgement { wrong: Vec::new(), unstable: tally.words, cause };
         }
-        if found > 0 && driven && self.is_up_to_the_driver(trial) {
-            let cause = "the driver's results differ, but it is free in filtering, NaN, low precision and which pixels share a wave";
+        if found > 0
+            && driven
+            && let Some(cause) = self.freedom_of_the_driver(trial)
+        {
             return Judgement { wrong: Vec::new(), unstable: tally.words, cause };
         }
         for manner in manners() {
@@ -107,33 +106,6 @@ impl Bench<'_> {
             wrong: cases.into_iter().map(|case| case.mismatch).collect(),
             cause: "the source's own results move as much when its floats are rounded differently",
         }
-    }
-
-    /// Whether the source filters a texture, computes with a float that is not finite or may have
-    /// 16 bits, or asks about the other pixels of its wave.
-    fn is_up_to_the_driver(&self, trial: &mut Trial) -> bool {
-        let Side { shader, module } = self.sides[SOURCE];
-        if module.annotations.iter().any(|it| it.decoration == Decoration::RelaxedPrecision) {
-            return true;
-        }
-        let is_pixel = shader.stage() == Some(Stage::Pixel);
-        let (_, record) = self.record(SOURCE, trial, Manner::default());
-        record.nodes.iter().any(|node| {
-            let inst = module[node.value];
-            let filters = ImageForm::of(inst.op).is_some_and(|form| {
-                !matches!(form.action, ImageAction::Fetch | ImageAction::Read | ImageAction::Write)
-            });
-            let float = inst.ty.scalar().filter(|scalar| scalar.is_float());
-            let is_wild = float.is_some_and(|float| !eval::to_f64(float, node.bits).is_finite());
-            filters
-                || inst.op == Op::ImageQueryLod
-                || inst.flags.contains(Flags::RELAXED)
-                || float == Some(Scalar::F16)
-                || is_pixel
-                    && (Op::GroupNonUniformElect..Op::GroupNonUniformQuadBroadcast)
-                        .contains(&inst.op)
-                || is_wild && matches!(node.role, Role::Compute(_))
-        })
     }
 
     fn rerun_both(&self, trial: &mut Trial, manner: Manner) -> [Run; 2] {

@@ -6,6 +6,7 @@
 
 mod doubt;
 mod finding;
+mod freedom;
 mod handles;
 mod links;
 mod matching;

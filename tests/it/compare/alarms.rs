@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use shaderscope::exec::file::InputsFile;
 use shaderscope::triage::compare::{Reason, Request, Verdict};
+use shaderscope::vulkan::Device;
 
 use super::Lifted;
 
@@ -126,4 +127,27 @@ fn it_can_be_cancelled() {
         ..request
     });
     assert_eq!(found.reason, Some(Reason::Cancelled));
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn an_offset_that_a_driver_may_wrap_raises_no_alarm() {
+    let device = Device::open(None).unwrap();
+    let text = r#"{"resources": {"0.0": {"u32": [1, 2, 3, 4, 5, 6, 7, 8]}}}"#;
+    let inputs = InputsFile::parse(text, &|_| unreachable!()).unwrap();
+    // Word 2^30 is 4 GiB into the buffer, and word 2^25 is merely out of bounds.
+    for (divisor, may_wrap) in [("%u1", true), ("%u32", false)] {
+        let shader = Lifted::compute(&format!(
+            "%top = OpShiftLeftLogical %uint %u1 %u31
+            %half = OpShiftRightLogical %uint %top %u1
+            %far = OpUDiv %uint %half {divisor}
+            %place = OpIAdd %uint %far %lane
+            %pointer = OpAccessChain %word %in %u0 %place
+            %result = OpLoad %uint %pointer"
+        ));
+        let (inputs, device) = (Some(&inputs), Some(&device));
+        let reason =
+            shader.compare_as(&shader, |request| Request { inputs, device, ..request }).reason;
+        assert!(reason.is_none() || may_wrap && reason == Some(Reason::Unstable), "{reason:?}");
+    }
 }
