@@ -1,50 +1,94 @@
 //! Tells whether a trial does something whose result Vulkan leaves to the driver.
 
 use rspirv::spirv::Decoration;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Side;
 use super::trial::{Bench, Manner, OTHER, SOURCE, Trial};
-use crate::exec::{Access, Address, Kind, Observer, ResourceId, Role, WaveState};
-use crate::ir::{Flags, ImageAction, ImageForm, Op, Scalar, Stage, Value, eval};
+use crate::exec::image::{Shape, TexelFormat};
+use crate::exec::{
+    Access, AccessKind, Address, Kind, Lanes, Observer, ResourceId, Role, WaveState,
+};
+use crate::ir::{Block, Flags, ImageAction, ImageForm, Op, Scalar, Stage, Value, eval};
 
-/// The resources that were accessed at an offset which does not fit in 32 bits.
+/// Listens to where a run's accesses go.
 #[derive(Default)]
-struct Strays(FxHashSet<ResourceId>);
+struct Reach {
+    /// Accessed at an offset that does not fit in 32 bits.
+    strayed: FxHashSet<ResourceId>,
+    written: FxHashSet<ResourceId>,
+}
 
-impl Observer for Strays {
+impl Observer for Reach {
     fn access(&mut self, _: &WaveState, _: Value, access: Access) {
-        if let Address::Resource(id, u32::MAX) = access.address {
-            self.0.insert(id);
-        }
+        match access.address {
+            Address::Resource(id, u32::MAX) => self.strayed.insert(id),
+            Address::Resource(id, _) if access.kind == AccessKind::Write => self.written.insert(id),
+            _ => false,
+        };
     }
+}
+
+/// Listens for a barrier that some lanes of a workgroup miss.
+#[derive(Default)]
+struct Barriers {
+    /// How many each wave of each workgroup has passed.
+    passed: FxHashMap<(u32, u32), u32>,
+    splits_a_wave: bool,
+}
+
+impl Barriers {
+    fn is_missed(&self) -> bool {
+        let differs = |(&(group, _), count)| self.passed.get(&(group, 0)) != Some(count);
+        self.splits_a_wave || self.passed.iter().any(differs)
+    }
+}
+
+impl Observer for Barriers {
+    fn block(&mut self, wave: &WaveState, _: Block) {
+        self.passed.entry((wave.group, wave.index)).or_default();
+    }
+
+    fn barrier(&mut self, wave: &WaveState, _: Value) {
+        *self.passed.entry((wave.group, wave.index)).or_default() += 1;
+        self.splits_a_wave |= wave.active != Lanes::first(wave.lanes as usize);
+    }
+}
+
+/// Whether a float that is written here may become either of its neighbours.
+fn rounds_floats(kind: Kind) -> bool {
+    let (Kind::Buffer(format) | Kind::Image(Shape { format, .. })) = kind else { return false };
+    let format = TexelFormat::of(format);
+    !format.is_integer() && format.widths[0] < 32
 }
 
 impl Bench<'_> {
     /// Why the driver's results may differ from the interpreter's, if they may.
     pub fn freedom_of_the_driver(&self, trial: &mut Trial) -> Option<&'static str> {
-        if self.is_up_to_the_driver(trial) {
-            Some(
-                "the driver's results differ, but it is free in filtering, NaN, low precision and which pixels share a wave",
-            )
+        let (mut reach, mut barriers) = (Reach::default(), Barriers::default());
+        self.rerun(OTHER, trial, Manner::default(), &mut reach);
+        // A barrier that only the translation misses is its fault.
+        self.rerun(SOURCE, trial, Manner::default(), &mut barriers);
+        let kind = |&id: &ResourceId| trial.inputs.resources[id].kind;
+        if reach.strayed.iter().map(kind).any(|kind| matches!(kind, Kind::Buffer(_))) {
+            // Vulkan, "Buffer Indexing Calculations".
+            Some("the driver's results differ, but it may wrap a buffer offset at 32 bits")
+        } else if reach.written.iter().map(kind).any(rounds_floats) {
+            Some("the driver's results differ, but it may round a texel either way")
+        } else if barriers.is_missed() {
+            Some("the driver's results differ, but some lanes of the source miss a barrier")
         } else {
-            self.overflows_an_offset(trial).then_some(
-                "the driver's results differ, but it may wrap an offset into a buffer that does not fit in 32 bits",
+            self.has_loose_arithmetic(trial).then_some(
+                "the driver's results differ, but it is free in filtering, derivatives, NaN, low precision and which pixels share a wave",
             )
         }
     }
 
-    /// A driver may compute offsets with 32 bits, so that such an access lands inside the buffer
-    /// again (Vulkan, "Buffer Indexing Calculations").
-    fn overflows_an_offset(&self, trial: &mut Trial) -> bool {
-        let mut strays = Strays::default();
-        self.rerun(OTHER, trial, Manner::default(), &mut strays);
-        strays.0.iter().any(|&id| matches!(trial.inputs.resources[id].kind, Kind::Buffer(_)))
-    }
-
-    /// Whether the source filters a texture, computes with a float that is not finite or may have
-    /// 16 bits, or asks about the other pixels of its wave.
-    fn is_up_to_the_driver(&self, trial: &mut Trial) -> bool {
+    /// Whether the source filters a texture, takes a derivative that need not be fine, computes
+    /// with a float that is not finite or may have 16 bits, or asks about the other pixels of its
+    /// wave.
+    fn has_loose_arithmetic(&self, trial: &mut Trial) -> bool {
+        use Op::{DPdx, DPdxCoarse, DPdy, DPdyCoarse, Fwidth, FwidthCoarse};
         let Side { shader, module } = self.sides[SOURCE];
         if module.annotations.iter().any(|it| it.decoration == Decoration::RelaxedPrecision) {
             return true;
@@ -60,6 +104,7 @@ impl Bench<'_> {
             let is_wild = float.is_some_and(|float| !eval::to_f64(float, node.bits).is_finite());
             filters
                 || inst.op == Op::ImageQueryLod
+                || matches!(inst.op, DPdx | DPdy | Fwidth | DPdxCoarse | DPdyCoarse | FwidthCoarse)
                 || inst.flags.contains(Flags::RELAXED)
                 || float == Some(Scalar::F16)
                 || is_pixel

@@ -127,3 +127,14 @@ fn a_driver_agrees_with_the_interpreter() {
     let (status, reports) = compare(&["samples/dxbc/collatz.dxbc", "--steps", "--on", "vulkan"]);
     assert_eq!(status, 0, "{reports:?}");
 }
+
+#[test]
+#[ignore = "needs glslangValidator and a Vulkan driver"]
+fn what_a_driver_is_free_in_raises_no_alarm() {
+    for name in ["barrier.comp", "derivative.frag", "texel.comp"] {
+        let file = format!("tests/data/compare/freedom/{name}");
+        let (_, reports) = compare(&[&file, "--steps", "--on", "vulkan"]);
+        let report = &reports[0];
+        assert!(report["verdict"] == "same" || report["reason"] == "unstable", "{name}: {report}");
+    }
+}
