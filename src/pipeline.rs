@@ -59,20 +59,20 @@ pub struct Snapshot {
     pub output: Option<Output>,
 }
 
-/// The translations that take a step: a bit for each format, in a byte for each target.
+/// The translations that take a step: a bit for each format, in a word for each target.
 #[derive(Clone, Copy)]
-struct Routes(u16);
+struct Routes(u64);
 
 impl Routes {
-    const ALL: Self = Self(u16::MAX);
+    const ALL: Self = Self(u64::MAX);
 
     const fn from(formats: &[Format]) -> Self {
         let [first, rest @ ..] = formats else { return Self(0) };
-        Self(0x0101 << *first as u16).or(Self::from(rest))
+        Self(0x1_0000_0001 << *first as u32).or(Self::from(rest))
     }
 
     const fn to(target: Target) -> Self {
-        Self(0xff << (8 * target as u16))
+        Self(0xffff_ffff << (32 * target as u32))
     }
 
     const fn or(self, other: Self) -> Self {
@@ -84,7 +84,7 @@ impl Routes {
     }
 
     fn contain(self, format: Format, target: Target) -> bool {
-        self.0 >> (8 * target as u16 + format as u16) & 1 != 0
+        self.0 >> (32 * target as u32 + format as u32) & 1 != 0
     }
 }
 

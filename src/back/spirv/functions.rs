@@ -168,10 +168,7 @@ impl Emitter {
         let start = head.write(&mut self.code, [0; 3], 0);
         self.code.reopen(start);
         for &operand in operands {
-            let word = match operand {
-                Operand::Block(block) => self.block_id(block),
-                _ => self.word(module, operand),
-            };
+            let word = self.word(module, operand);
             self.code.word(word);
         }
         self.code.end_for(Some(value.into()), inst.origin);

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Builder, Inst, Module, Op, Operand, Origin, Scalar, Type, Value, eval};
+use crate::ir::{Builder, Inst, Module, Op, Operand, Scalar, Type, Value, eval};
 use crate::passes::ssa::retyped;
 
 pub(super) enum Rewrite {
@@ -152,8 +152,8 @@ fn construct(b: &mut Builder, value: Value) -> Rewrite {
     }
     match b[b.arg(value, 0)].op {
         Op::Constant if b.args(value).all(|part| b[part].op == Op::Constant) => {
-            let operands = SmallVec::<[Operand; 4]>::from_slice(b.operands(value));
-            return Rewrite::Constant(b.add(Op::ConstantComposite, ty, &operands, Origin::NONE));
+            let parts: SmallVec<[Value; 4]> = b.args(value).collect();
+            return Rewrite::Constant(b.constant_composite(ty, &parts));
         }
         Op::CompositeExtract => {}
         _ => return Rewrite::Keep,

@@ -85,14 +85,8 @@ impl Bench<'_> {
     pub fn judge(&self, trial: &mut Trial, tally: &Tally, driven: bool) -> Judgement {
         let mut cases = self.beyond_tolerance(trial, tally, driven);
         let found = cases.len() as u64;
-        if found > 0 && self.depends_on_order(trial, driven) {
-            let cause =
-                "lanes race for the same memory, and the two sides take them in different orders";
-            return Judgement { wrong: Vec::new(), unstable: tally.words, cause };
-        }
         if found > 0
-            && driven
-            && let Some(cause) = self.freedom_of_the_driver(trial)
+            && let Some(cause) = self.excuse(trial, driven)
         {
             return Judgement { wrong: Vec::new(), unstable: tally.words, cause };
         }
@@ -170,19 +164,27 @@ impl Bench<'_> {
         case
     }
 
-    fn depends_on_order(&self, trial: &mut Trial, driven: bool) -> bool {
-        let order = |who: usize, trial: &mut Trial| {
-            let mut order = Order::new(self.sides[who].module);
-            self.rerun(who, trial, Manner::default(), &mut order);
-            order
-        };
-        let source = order(SOURCE, trial);
-        source.has_race() && (driven || source.is_permuted_in(&order(OTHER, trial)))
+    fn order(&self, who: usize, trial: &mut Trial) -> Order<'_> {
+        let mut order = Order::new(self.sides[who].module);
+        self.rerun(who, trial, Manner::default(), &mut order);
+        order
+    }
+
+    /// Why no difference in this trial counts, if none does.
+    fn excuse(&self, trial: &mut Trial, driven: bool) -> Option<&'static str> {
+        let source = self.order(SOURCE, trial);
+        if source.has_race() && (driven || source.is_permuted_in(&self.order(OTHER, trial))) {
+            Some("lanes race for the same memory, and the two sides take them in different orders")
+        } else if driven {
+            self.freedom_of_the_driver(trial, &source)
+        } else {
+            None
+        }
     }
 
     /// Whether a side that does not end may just be waiting for another lane.
     pub fn may_spin(&self, trial: &mut Trial) -> bool {
-        self.depends_on_order(trial, true)
+        self.order(SOURCE, trial).has_race()
     }
 
     /// Keeps the cases that differ in this manner too, by more than the source has moved.

@@ -1,15 +1,14 @@
 //! Tells whether a trial does something whose result Vulkan leaves to the driver.
 
 use rspirv::spirv::Decoration;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::Side;
+use super::order::Order;
 use super::trial::{Bench, Manner, OTHER, SOURCE, Trial};
 use crate::exec::image::{Shape, TexelFormat};
-use crate::exec::{
-    Access, AccessKind, Address, Kind, Lanes, Observer, ResourceId, Role, WaveState,
-};
-use crate::ir::{Block, Flags, ImageAction, ImageForm, Op, Scalar, Stage, Value, eval};
+use crate::exec::{Access, AccessKind, Address, Kind, Observer, ResourceId, Role, WaveState};
+use crate::ir::{Flags, ImageAction, ImageForm, Op, Scalar, Stage, Value, eval};
 
 /// Listens to where a run's accesses go.
 #[derive(Default)]
@@ -29,32 +28,6 @@ impl Observer for Reach {
     }
 }
 
-/// Listens for a barrier that some lanes of a workgroup miss.
-#[derive(Default)]
-struct Barriers {
-    /// How many each wave of each workgroup has passed.
-    passed: FxHashMap<(u32, u32), u32>,
-    splits_a_wave: bool,
-}
-
-impl Barriers {
-    fn is_missed(&self) -> bool {
-        let differs = |(&(group, _), count)| self.passed.get(&(group, 0)) != Some(count);
-        self.splits_a_wave || self.passed.iter().any(differs)
-    }
-}
-
-impl Observer for Barriers {
-    fn block(&mut self, wave: &WaveState, _: Block) {
-        self.passed.entry((wave.group, wave.index)).or_default();
-    }
-
-    fn barrier(&mut self, wave: &WaveState, _: Value) {
-        *self.passed.entry((wave.group, wave.index)).or_default() += 1;
-        self.splits_a_wave |= wave.active != Lanes::first(wave.lanes as usize);
-    }
-}
-
 /// Whether a float that is written here may become either of its neighbours.
 fn rounds_floats(kind: Kind) -> bool {
     let (Kind::Buffer(format) | Kind::Image(Shape { format, .. })) = kind else { return false };
@@ -63,19 +36,18 @@ fn rounds_floats(kind: Kind) -> bool {
 }
 
 impl Bench<'_> {
-    /// Why the driver's results may differ from the interpreter's, if they may.
-    pub fn freedom_of_the_driver(&self, trial: &mut Trial) -> Option<&'static str> {
-        let (mut reach, mut barriers) = (Reach::default(), Barriers::default());
+    /// Why the driver's results may differ from the interpreter's, if they may. `order` is the source's:
+    /// a barrier that only the translation misses is its fault.
+    pub fn freedom_of_the_driver(&self, trial: &mut Trial, order: &Order) -> Option<&'static str> {
+        let mut reach = Reach::default();
         self.rerun(OTHER, trial, Manner::default(), &mut reach);
-        // A barrier that only the translation misses is its fault.
-        self.rerun(SOURCE, trial, Manner::default(), &mut barriers);
         let kind = |&id: &ResourceId| trial.inputs.resources[id].kind;
         if reach.strayed.iter().map(kind).any(|kind| matches!(kind, Kind::Buffer(_))) {
             // Vulkan, "Buffer Indexing Calculations".
             Some("the driver's results differ, but it may wrap a buffer offset at 32 bits")
         } else if reach.written.iter().map(kind).any(rounds_floats) {
             Some("the driver's results differ, but it may round a texel either way")
-        } else if barriers.is_missed() {
+        } else if order.misses_a_barrier() {
             Some("the driver's results differ, but some lanes of the source miss a barrier")
         } else {
             self.has_loose_arithmetic(trial).then_some(

@@ -1,10 +1,11 @@
-//! Tells whether two runs settled a race between lanes in different ways.
+//! Tells whether two runs settled a race between lanes in different ways, and whether lanes
+//! missed a barrier.
 
 use rustc_hash::FxHashMap;
 
 use super::matching::hash;
-use crate::exec::{Access, AccessKind, Address, Observer, WaveState};
-use crate::ir::{Module, Op, Value};
+use crate::exec::{Access, AccessKind, Address, Lanes, Observer, WaveState};
+use crate::ir::{Block, Module, Op, Value};
 
 /// Stands for the lane of an atomic whose order makes no difference.
 const ANY_LANE: u32 = u32::MAX;
@@ -31,7 +32,10 @@ struct History {
 pub struct Order<'a> {
     module: &'a Module,
     is_used: Vec<bool>,
+    /// How many each wave of each workgroup has passed.
     barriers: FxHashMap<(u32, u32), u32>,
+    /// Whether a part of a wave came to one alone.
+    splits_a_wave: bool,
     words: FxHashMap<(u32, Address), History>,
 }
 
@@ -42,11 +46,17 @@ impl<'a> Order<'a> {
         operands
             .filter_map(|operand| operand.value())
             .for_each(|used| is_used[used.index()] = true);
-        Self { module, is_used, barriers: FxHashMap::default(), words: FxHashMap::default() }
+        let (barriers, words) = Default::default();
+        Self { module, is_used, barriers, splits_a_wave: false, words }
     }
 
     pub fn has_race(&self) -> bool {
         self.words.values().any(|word| word.races)
+    }
+
+    pub fn misses_a_barrier(&self) -> bool {
+        let differs = |(&(group, _), count)| self.barriers.get(&(group, 0)) != Some(count);
+        self.splits_a_wave || self.barriers.iter().any(differs)
     }
 
     /// Whether some word that lanes race for here gets the same accesses in another order there.
@@ -82,8 +92,13 @@ impl<'a> Order<'a> {
 }
 
 impl Observer for Order<'_> {
+    fn block(&mut self, wave: &WaveState, _: Block) {
+        self.barriers.entry((wave.group, wave.index)).or_default();
+    }
+
     fn barrier(&mut self, wave: &WaveState, _: Value) {
         *self.barriers.entry((wave.group, wave.index)).or_default() += 1;
+        self.splits_a_wave |= wave.active != Lanes::first(wave.lanes as usize);
     }
 
     fn access(&mut self, wave: &WaveState, value: Value, access: Access) {

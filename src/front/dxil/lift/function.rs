@@ -435,7 +435,7 @@ impl<'a> Lifter<'a, '_> {
         }
         if let Lifted::Value(_) = own {
             let value = self.value(id)?;
-            return if self.b.ty(value) == ty { Ok(value) } else { self.reinterpret(value, ty) };
+            return self.reinterpret(value, ty);
         }
         let choice = self.lifted(id)?;
         self.varying_index(own, choice)
